@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import historybias as hb
-from historybias.loading import _CLASSES
+from historybias.results.loading import _CLASSES
 
 FILES = sorted((Path(__file__).parent / "saved").glob("*/*.json"))
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 import historybias as hb
 from historybias.choice.models import MODELS
-from historybias.parallel import run_jobs
+from historybias.common.parallel import run_jobs
 
 TRIALS = 1800
 # Each design's arguments of `simulate`, and the size of its range in the paper's.

@@ -12,9 +12,9 @@ import pandas as pd
 
 import historybias as hb
 from historybias import CurveObserver, HistoryObserver
+from historybias.common.parallel import run_jobs
 from historybias.history.analysis import estimate
 from historybias.history.verdict import found
-from historybias.parallel import run_jobs
 
 ALPHA = 0.05
 SOURCES = ("overall", "stimulus", "response")

@@ -6,24 +6,24 @@ Each name is imported on first use, so that `import historybias` and `--help` ar
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from historybias.errors import InputError as InputError
-from historybias.version import __version__ as __version__
+from historybias.common.errors import InputError as InputError
+from historybias.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from historybias.choice.analysis import fit_choice as fit_choice
     from historybias.choice.observer import ChoiceObserver as ChoiceObserver
     from historybias.choice.result import ChoiceResult as ChoiceResult
+    from historybias.design.schedules import schedule as schedule
     from historybias.history.analysis import analyze as analyze
-    from historybias.history.observers.bayesian import HistoryObserver as HistoryObserver
-    from historybias.history.observers.curve import CurveObserver as CurveObserver
     from historybias.history.published.artefacts import predict_artefacts as predict_artefacts
     from historybias.history.result import HistoryResult as HistoryResult
-    from historybias.loading import load as load
+    from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
+    from historybias.observers.history.curve import CurveObserver as CurveObserver
     from historybias.papers.reproduce import reproduce as reproduce
     from historybias.planning.power import power as power
     from historybias.planning.result import PowerResult as PowerResult
-    from historybias.planning.schedules import schedule as schedule
     from historybias.planning.simulation import simulate as simulate
+    from historybias.results.loading import load as load
     from historybias.trials import datasets as datasets
     from historybias.trials.read import read_trials as read_trials
     from historybias.trials.table import Trials as Trials
@@ -33,15 +33,15 @@ else:
         "ChoiceObserver": "choice.observer",
         "ChoiceResult": "choice.result",
         "analyze": "history.analysis",
-        "CurveObserver": "history.observers.curve",
-        "HistoryObserver": "history.observers.bayesian",
+        "CurveObserver": "observers.history.curve",
+        "HistoryObserver": "observers.history.bayesian",
         "predict_artefacts": "history.published.artefacts",
         "HistoryResult": "history.result",
-        "load": "loading",
+        "load": "results.loading",
         "reproduce": "papers.reproduce",
         "power": "planning.power",
         "PowerResult": "planning.result",
-        "schedule": "planning.schedules",
+        "schedule": "design.schedules",
         "simulate": "planning.simulation",
         "read_trials": "trials.read",
         "Trials": "trials.table",

@@ -8,7 +8,7 @@ from scipy import signal
 import historybias as hb
 from historybias.history import design_check
 from historybias.history.analysis import estimate
-from historybias.history.shapes import dovm
+from historybias.observers.shapes import dovm
 
 ATTRACTED = hb.CurveObserver(response_amplitude=4, guess_rate=0.05)
 LINE = {"period": "linear", "stimulus_range": (0.5, 2)}

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from historybias.history import curves
-from historybias.space import Space
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 

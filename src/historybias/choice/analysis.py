@@ -15,9 +15,9 @@ from historybias.choice.result import ChoiceResult
 from historybias.choice.study import prepare, split
 from historybias.choice.tables import gather
 from historybias.choice.tally import Bins
-from historybias.errors import InputError
-from historybias.options import resolve_seed, whole_number
-from historybias.parallel import run_jobs
+from historybias.common.errors import InputError
+from historybias.common.options import resolve_seed, whole_number
+from historybias.common.parallel import run_jobs
 from historybias.trials.table import Trials
 
 _MOST_STARTS, _MOST_FOLDS, _USUAL_FOLDS = 500, 20, 5

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr
 
-from historybias.arrays import Floats
 from historybias.choice.sample import Sample
-from historybias.errors import InputError
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
 
 FEWEST_TRIALS = 30
 

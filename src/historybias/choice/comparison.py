@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from historybias.arrays import Floats
-from historybias.stats import mean_interval
-from historybias.tidy import Row
+from historybias.common.arrays import Floats
+from historybias.common.stats import mean_interval
+from historybias.common.tidy import Row
 
 _CRITERIA = ("aic", "bic", "cv_nll")
 

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from historybias.arrays import Floats
 from historybias.choice.normal import bell
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats
+from historybias.common.compiled import kernel
 
 _NODES, _WEIGHTS = (np.ascontiguousarray(part) for part in np.polynomial.legendre.leggauss(16))
 _REACH = 5.6  # SDs within which the posterior is summed

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
 from historybias.choice.layout import Form, Layout
 from historybias.choice.likelihood import Likelihood
 from historybias.choice.models import Model
 from historybias.choice.nodes import EXACT, GOOD, ROUGH
 from historybias.choice.optimise import Ends, minimise
 from historybias.choice.sample import Sample
+from historybias.common.arrays import Floats, Ints
 
 _STIMULUS_BINS = 7
 _STIMULUS_STEP, _ESTIMATE_STEP = 0.7, 0.4  # of the errors' SD

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from historybias.choice.observer import ChoiceObserver
 from historybias.choice.sample import Sample
 from historybias.choice.tally import Bins
-from historybias.tidy import Columns
+from historybias.common.tidy import Columns
 
 FROM_CHOICES, FROM_FIT = "own choices", "fitted noise"
 

@@ -5,10 +5,10 @@ Unlike standard errors, they follow curved ridges, stop at bounds, and show what
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
 from historybias.choice.fitting import Fit, refit
 from historybias.choice.optimise import minimise
-from historybias.stats import Z_95
+from historybias.common.arrays import Floats, Ints
+from historybias.common.stats import Z_95
 
 _NEAR_ENOUGH = 0.15  # of Z_95's scale; the rest of the way is a straight line
 _TOLERANCE = 0.02

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
 from historybias.choice.normal import PEAK, bell, below
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
 
 SIGMA, MEMORY, MOTOR, LAPSE, GUESS, OUTLIER, OWN = range(1, 8)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats
 from historybias.choice.models import Model, Parameter
 from historybias.choice.sample import Sample
+from historybias.common.arrays import Bools, Floats
 
 _PREPRINT_FIXED = ("motor_sd", "outlier")
 

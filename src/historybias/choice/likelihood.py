@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
 from historybias.choice.kernels import Cell, Nodes, evaluate
 from historybias.choice.layout import Layout
 from historybias.choice.nodes import LEAST_MEMORY, Precision, place_nodes
 from historybias.choice.sample import Sample
+from historybias.common.arrays import Floats, Ints
 
 _NUDGE = 1e-6
 _LEAST_OUTLIER = 1e-10

@@ -7,10 +7,10 @@ from numbers import Real
 
 import numpy as np
 
-from historybias.arrays import Floats
 from historybias.choice import estimators
-from historybias.errors import InputError
-from historybias.options import number, one_of
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
+from historybias.common.options import number, one_of
 
 Estimator = Callable[..., Floats]
 Setting = float | tuple[float, float]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
 from historybias.choice.models import Model
+from historybias.common.arrays import Bools, Floats, Ints
 
 LEAST_MEMORY = 1e-5  # of sigma: formulas divide by the memory noise
 

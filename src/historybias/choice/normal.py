@@ -5,7 +5,7 @@ The C library's `exp` and `erfc` take one number at a time, and would be most of
 
 import math
 
-from historybias.compiled import kernel
+from historybias.common.compiled import kernel
 
 PEAK = 1 / math.sqrt(math.tau)
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from historybias.arrays import Floats
 from historybias.choice.layout import Form, Layout, sigma_name
 from historybias.choice.likelihood import Likelihood
 from historybias.choice.models import Estimator, find_model
@@ -16,9 +15,10 @@ from historybias.choice.nodes import EXACT
 from historybias.choice.prediction import CHOICES, Prediction, predict
 from historybias.choice.sample import Sample
 from historybias.choice.study import split
-from historybias.errors import InputError
-from historybias.options import number
-from historybias.stats import ratio
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
+from historybias.common.options import number
+from historybias.common.stats import ratio
 from historybias.trials.cells import label
 from historybias.trials.table import Trials
 

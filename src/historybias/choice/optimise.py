@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 
 Objective = Callable[[Floats, Ints], tuple[Floats, Floats, Floats]]
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from historybias.arrays import Floats
 from historybias.choice.fitting import Fit, cross_validate, fit
 from historybias.choice.intervals import with_intervals
 from historybias.choice.layout import Form, Layout, sigma_name
@@ -15,7 +14,8 @@ from historybias.choice.observer import ChoiceObserver
 from historybias.choice.sample import Sample
 from historybias.choice.summaries import DATA
 from historybias.choice.tally import Bins, Tally, expected, observed
-from historybias.tidy import Row
+from historybias.common.arrays import Floats
+from historybias.common.tidy import Row
 
 FIXED, MEASURED, AT_BOUND, NOT_IDENTIFIED = "fixed", "measured", "at bound", "not identified"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from historybias.arrays import Floats
 from historybias.choice.models import Model
 from historybias.choice.nodes import EXACT, LEAST_MEMORY, place_nodes
 from historybias.choice.normal import PEAK
+from historybias.common.arrays import Floats
 
 CHOICES = np.array([1.0, -1.0])
 

@@ -8,8 +8,8 @@ from historybias.choice.layout import sigma_name
 from historybias.choice.models import MODELS, Estimator, Model, Setting, as_range, find_model
 from historybias.choice.study import Study
 from historybias.choice.summaries import DATA
-from historybias.errors import InputError
-from historybias.options import one_of
+from historybias.common.errors import InputError
+from historybias.common.options import one_of
 from historybias.trials.table import Trials
 
 Models = str | Estimator | Sequence[str | Estimator]

@@ -7,18 +7,18 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from historybias import display
 from historybias.choice import scoring
 from historybias.choice.models import Estimator
 from historybias.choice.observer import ChoiceObserver
 from historybias.choice.participant import AT_BOUND, FIXED, NOT_IDENTIFIED, rebuild
 from historybias.choice.request import Models, as_models, as_names
 from historybias.choice.tables import choices_made
-from historybias.errors import InputError
-from historybias.options import one_of
-from historybias.results import Result
-from historybias.space import Space
-from historybias.tidy import merged_names
+from historybias.common.errors import InputError
+from historybias.common.options import one_of
+from historybias.common.tidy import merged_names
+from historybias.results import display
+from historybias.results.result import Result
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 MARKS = "* at a bound. (?) not identified: only the interval says anything. = fixed."

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 
 _NEARLY_HALF = 0.45
 _PAPER_REACH = 21.0

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats
 from historybias.choice import checks
 from historybias.choice.sample import Sample
-from historybias.errors import InputError
-from historybias.space import Space
+from historybias.common.arrays import Bools, Floats
+from historybias.common.errors import InputError
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 MOST_LEVELS = 50

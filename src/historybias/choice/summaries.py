@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from historybias.arrays import Floats
 from historybias.choice.tally import Bins, Tally
-from historybias.stats import known_mean, mean_interval, ratio
-from historybias.tidy import Columns
+from historybias.common.arrays import Floats
+from historybias.common.stats import known_mean, mean_interval, ratio
+from historybias.common.tidy import Columns
 
 DATA = "data"
 ALL_LEVELS = "all"

@@ -11,7 +11,7 @@ from historybias.choice.participant import Outcome
 from historybias.choice.study import Study
 from historybias.choice.summaries import DATA, curve_columns
 from historybias.choice.tally import Bins
-from historybias.tidy import merged_names, stack
+from historybias.common.tidy import merged_names, stack
 
 _PRIOR_POINTS = 101
 _PRIOR_COLUMNS = ["experiment", "participant", "model", "stimulus", "density"]

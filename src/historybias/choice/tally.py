@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
 from historybias.choice.observer import ChoiceObserver
 from historybias.choice.prediction import CHOICES
 from historybias.choice.sample import Sample
+from historybias.common.arrays import Floats, Ints
 
 _MOST_DISTANCES, _DISTANCE_BINS = 16, 8
 _STIMULI_PREDICTED = 32  # on each side

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from historybias import display
 from historybias.choice.participant import AT_BOUND, FIXED, NOT_IDENTIFIED
 from historybias.choice.study import Study
-from historybias.stats import ALPHA
-from historybias.wording import counted, listed
+from historybias.common.stats import ALPHA
+from historybias.common.wording import counted, listed
+from historybias.results import display
 
 CLEAR_AIC = 10.0
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from historybias.errors import InputError
-from historybias.version import __version__
+from historybias.common.errors import InputError
+from historybias.common.version import __version__
 
 if TYPE_CHECKING:
     from cyclopts import App

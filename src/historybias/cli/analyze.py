@@ -68,7 +68,7 @@ def analyze(
     bootstrap
         The number of surrogate participants to fit.
     """
-    from historybias import parallel
+    from historybias.common import parallel
     from historybias.history import analysis
     from historybias.history.result import HistoryResult
 

@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from historybias.cli.finish import finish
 from historybias.cli.reading import ReadOptions
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 
 if TYPE_CHECKING:
     from historybias.trials.table import Trials
@@ -84,9 +84,9 @@ def choice(
     score_given
         The answer was given in the trials of --score.
     """
-    from historybias import parallel
     from historybias.choice.analysis import fit_choice
     from historybias.choice.result import ChoiceResult
+    from historybias.common import parallel
 
     if (score and joint) or (score_given and not score):
         raise InputError("--score-given needs --score, which takes the fit of one experiment, not --joint.")

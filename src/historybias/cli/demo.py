@@ -24,8 +24,8 @@ def demo(*, out: Path = Path("historybias-demo"), seed: int = 0) -> None:
         Another seed gives another study.
     """
     from historybias.history.analysis import analyze
-    from historybias.history.observers.curve import CurveObserver
     from historybias.history.result import HistoryResult
+    from historybias.observers.history.curve import CurveObserver
     from historybias.planning.simulation import simulate
 
     HistoryResult.check_folder(out)

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from historybias.results import Result
+    from historybias.results.result import Result
 
 
 def finish(result: "Result", out: Path, inputs: Collection[str | Path] = ()) -> None:
     """Save the result, then show it and say where its report is."""
-    from historybias.results import REPORT_NAME
+    from historybias.results.result import REPORT_NAME
 
     folder = result.save(out, inputs=inputs)
     print(f"{result}\n\nReport: {folder / REPORT_NAME}")

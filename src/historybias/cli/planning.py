@@ -83,10 +83,10 @@ def stated_observer(
 ) -> tuple["Observers", dict[str, list[Any]]]:
     """The observer with each parameter's first value, and the parameters that have several."""
     from historybias.choice.observer import ChoiceObserver
-    from historybias.history.observers.bayesian import HistoryObserver
-    from historybias.history.observers.curve import CurveObserver
+    from historybias.design.schedules import labels
+    from historybias.observers.history.bayesian import HistoryObserver
+    from historybias.observers.history.curve import CurveObserver
     from historybias.planning.grid import changed
-    from historybias.planning.schedules import labels
 
     kinds = {"curve": CurveObserver, "history": HistoryObserver, "choice": ChoiceObserver}
     values = _by_name(parameters)

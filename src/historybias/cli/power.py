@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 from historybias.cli.finish import finish
 from historybias.cli.planning import SEVERAL, DesignOptions, Kind, Values, stated_observer
 from historybias.cli.reading import ReadOptions
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 
 CHECKPOINT = ".power-progress"
 

@@ -30,7 +30,7 @@ def schedule(
     out
         The folder for the files.
     """
-    from historybias.planning import schedules
+    from historybias.design import schedules
 
     design = design or DesignOptions()
     table = schedules.schedule(participants, trials, seed, conditions=design.conditions, **design.given())

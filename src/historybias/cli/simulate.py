@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from historybias.cli.planning import SEVERAL, DesignOptions, Kind, Values, stated_observer
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 
 if TYPE_CHECKING:
     from historybias.trials.table import Trials
@@ -37,8 +37,9 @@ def simulate(
     out
         The CSV file to write.
     """
-    from historybias import output
-    from historybias.planning import schedules, simulation
+    from historybias.design import schedules
+    from historybias.planning import simulation
+    from historybias.results import output
     from historybias.trials.sources import find_files
 
     design = design or DesignOptions()

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
+from historybias.common.options import one_of, resolve_seed, whole_number
+from historybias.common.stats import FEWEST_PARTICIPANTS
 from historybias.history.design_check import design_check_table
 from historybias.history.notes import published_notes, robust_notes
 from historybias.history.published.analysis import published_tables
@@ -17,8 +19,6 @@ from historybias.history.robust.description import sequence_notes
 from historybias.history.robust.study import Study
 from historybias.history.sensitivity import sensitivity_table
 from historybias.history.verdict import verdict
-from historybias.options import one_of, resolve_seed, whole_number
-from historybias.stats import FEWEST_PARTICIPANTS
 from historybias.trials.table import Trials
 
 MOST_LAGS = 20

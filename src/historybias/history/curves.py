@@ -11,10 +11,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Floats, Ints
-from historybias.compiled import kernel
-from historybias.space import Space
-from historybias.stats import FEWEST_PARTICIPANTS, ratio, t_95
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
+from historybias.common.stats import FEWEST_PARTICIPANTS, ratio, t_95
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 POINTS = 91

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from historybias.history.observers.matched import MatchedObserver, Pilot
-from historybias.history.shapes import dovm_width
+from historybias.common.parallel import run_jobs
+from historybias.history.matched import MatchedObserver, Pilot
 from historybias.history.verdict import found
-from historybias.parallel import run_jobs
+from historybias.observers.shapes import dovm_width
 from historybias.trials.table import Trials
 
 EXPERIMENTS = 200

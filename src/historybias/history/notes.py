@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from historybias.common.stats import ALPHA
+from historybias.common.wording import listed, plural
 from historybias.history.robust.errors import FEWEST_TRIALS
 from historybias.history.robust.questions import SOURCES
 from historybias.history.robust.study import Study
-from historybias.stats import ALPHA
-from historybias.wording import listed, plural
 
 
 def robust_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterator[str]:

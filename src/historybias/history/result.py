@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from historybias.results import Result
+from historybias.results.result import Result
 
 DIFFERENCE = "response - stimulus"
 ESTIMATE = ("amplitude", "ci_low", "ci_high", "p_value")

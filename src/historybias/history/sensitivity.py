@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
+from historybias.common.tidy import Columns, stack
 from historybias.history.published.analysis import published_tables
 from historybias.history.published.preparation import trimmed
 from historybias.history.result import ESTIMATE
@@ -16,7 +17,6 @@ from historybias.history.robust.pooling import Pool
 from historybias.history.robust.questions import SOURCES
 from historybias.history.robust.study import Study
 from historybias.history.robust.sums import collect
-from historybias.tidy import Columns, stack
 
 
 def sensitivity_table(study: Study, rng: np.random.Generator) -> pd.DataFrame:

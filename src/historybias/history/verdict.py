@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from historybias import display
+from historybias.common.stats import ALPHA
 from historybias.history.robust.questions import SOURCES
-from historybias.stats import ALPHA
+from historybias.results import display
 
 Estimate = Mapping[Any, Any]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 from historybias.papers.result import Reproduction
 
 Data = TypeVar("Data")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from historybias.options import one_of, resolve_seed, whole_number
+from historybias.common.options import one_of, resolve_seed, whole_number
 from historybias.papers.draft import Draft
 from historybias.papers.result import Reproduction
 

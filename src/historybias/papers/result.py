@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from historybias.results import Result
+from historybias.results.result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from historybias.choice.observer import ChoiceObserver
-from historybias.errors import InputError
-from historybias.history.observers.traits import Observer
-from historybias.planning.designs import Design
-from historybias.planning.presets import CHOICE_STIMULI
-from historybias.planning.schedules import labels
+from historybias.common.errors import InputError
+from historybias.design.designs import Design
+from historybias.design.presets import CHOICE_STIMULI
+from historybias.design.schedules import labels
+from historybias.observers.history.traits import Observer
 from historybias.trials.table import Trials
 
 Observers: TypeAlias = Observer | ChoiceObserver | Mapping[Any, Observer]

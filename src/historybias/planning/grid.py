@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from historybias.errors import InputError
-from historybias.planning.designs import Design
+from historybias.common.errors import InputError
+from historybias.design.designs import Design
 from historybias.planning.experiment import Experiment, Observers, by_condition
 
 _MOST_CELLS = 10_000

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
+from historybias.common.stats import Z_95
 from historybias.history.analysis import analyze
-from historybias.history.observers.curve import CurveObserver
-from historybias.history.observers.matched import MatchedObserver, Pilot
+from historybias.history.matched import MatchedObserver, Pilot
 from historybias.history.verdict import found
+from historybias.observers.history.curve import CurveObserver
 from historybias.planning.experiment import Observers, by_condition
-from historybias.stats import Z_95
 from historybias.trials.table import Trials
 
 

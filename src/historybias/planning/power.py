@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from historybias import parallel
-from historybias.errors import InputError
-from historybias.options import one_of
+from historybias.common import parallel
+from historybias.common.errors import InputError
+from historybias.common.options import one_of
+from historybias.design.designs import Design
 from historybias.planning import pilots
-from historybias.planning.designs import Design
 from historybias.planning.experiment import Observers
 from historybias.planning.grid import grid
 from historybias.planning.progress import Progress

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from historybias.errors import InputError
-from historybias.options import resolve_seed
-from historybias.version import __version__
+from historybias.common.errors import InputError
+from historybias.common.options import resolve_seed
+from historybias.common.version import __version__
 
 _MARK = b'{"historybias": "progress", "seed": '
 

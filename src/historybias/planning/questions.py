@@ -10,15 +10,15 @@ from scipy.special import nctdtr, stdtrit
 
 from historybias.choice.models import MODELS
 from historybias.choice.verdict import CLEAR_AIC
-from historybias.errors import InputError
+from historybias.common.errors import InputError
+from historybias.common.options import one_of
+from historybias.common.stats import Z_95, ratio
 from historybias.history.analysis import estimate
 from historybias.history.published.analysis import participant_amplitudes
 from historybias.history.result import DIFFERENCE
 from historybias.history.robust.questions import SOURCES
 from historybias.history.verdict import found
-from historybias.options import one_of
 from historybias.planning.experiment import Experiment
-from historybias.stats import Z_95, ratio
 from historybias.trials.table import Trials
 
 Answer = dict[str, Any]

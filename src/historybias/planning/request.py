@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from historybias.errors import InputError
-from historybias.options import number, one_of, whole_number
+from historybias.common.errors import InputError
+from historybias.common.options import number, one_of, whole_number
+from historybias.common.stats import FEWEST_PARTICIPANTS
 from historybias.planning import questions
 from historybias.planning.experiment import Experiment
 from historybias.planning.grid import Cell
-from historybias.stats import FEWEST_PARTICIPANTS
 from historybias.trials.sheet import MAX_ROWS
 
 _USUAL_RUNS, _USUAL_CHOICE_RUNS, _MOST_RUNS = 400, 100, 1_000_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from historybias.errors import InputError
-from historybias.parallel import run_jobs
+from historybias.common.errors import InputError
+from historybias.common.parallel import run_jobs
 from historybias.planning.experiment import Experiment
 from historybias.planning.progress import Progress, digest
 from historybias.planning.questions import Answer, Chances, Question

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from historybias.options import resolve_seed
-from historybias.planning.designs import Design
+from historybias.common.options import resolve_seed
+from historybias.design.designs import Design
 from historybias.planning.experiment import Experiment, Observers
 from historybias.trials.table import Trials
 

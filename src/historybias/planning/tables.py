@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from historybias.common.stats import FEWEST_PARTICIPANTS
+from historybias.common.tidy import Row
 from historybias.planning.grid import Cell
 from historybias.planning.questions import Chances
 from historybias.planning.request import Request
@@ -13,8 +15,6 @@ from historybias.planning.result import PowerResult
 from historybias.planning.runner import Runner
 from historybias.planning.search import Search
 from historybias.planning.verdict import verdict
-from historybias.stats import FEWEST_PARTICIPANTS
-from historybias.tidy import Row
 
 
 def power_result(request: Request, runner: Runner, notes: Sequence[str]) -> PowerResult:

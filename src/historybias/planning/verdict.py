@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from historybias import display
+from historybias.common.wording import counted
 from historybias.planning.questions import TRUE_MODEL, TRUE_SOURCE, WRONG_MODEL, WRONG_SOURCE
 from historybias.planning.request import USUAL_TARGET
-from historybias.wording import counted
+from historybias.results import display
 
 _MEANINGS = {
     TRUE_SOURCE: "the verdict names the true source",

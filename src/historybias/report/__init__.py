@@ -7,11 +7,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 
 if TYPE_CHECKING:
     from historybias.report.style import Target
-    from historybias.results import Result
+    from historybias.results.result import Result
 
 
 def render(result: "Result") -> tuple[bytes, dict[str, bytes]]:

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from historybias import display
+from historybias.common.wording import listed
 from historybias.report import svg
 from historybias.report.page import Block, Page, Picture, Table
-from historybias.results import Result
-from historybias.wording import listed
+from historybias.results import display
+from historybias.results.result import Result
 
 _MOST_ROWS_OPEN = 24
 _MOST_ROWS = 300

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from historybias.report import style
-from historybias.results import Result
-from historybias.space import Space
+from historybias.results.result import Result
+from historybias.trials.space import Space
 
 
 def rows(table: pd.DataFrame, **values: object) -> pd.DataFrame:

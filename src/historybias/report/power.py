@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from historybias.choice.verdict import CLEAR_AIC
-from historybias.citations import SHEEHAN_2023
+from historybias.common.citations import SHEEHAN_2023
 from historybias.planning.result import PowerResult
 from historybias.planning.verdict import meaning
 from historybias.report import style
 from historybias.report.page import Page, Picture, Section, Table
-from historybias.space import Space
+from historybias.trials.space import Space
 
 _MOST_PANELS = 36
 _MOST_PLOTTED, _PANELS_ACROSS = 6, 3

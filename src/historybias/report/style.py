@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import ArrayLike
 
-from historybias.display import printable
+from historybias.results.display import printable
 
 Target = Axes | Figure | SubFigure
 

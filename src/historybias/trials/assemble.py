@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
-from historybias.space import Space
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
 from historybias.trials.checks import check
 from historybias.trials.checks.sequence import order_fault
 from historybias.trials.choices import code_choices
 from historybias.trials.columns import Columns, crossed, take
 from historybias.trials.formula import is_true
 from historybias.trials.order import Timeline, by_numbers, by_rows
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 MAX_PARTICIPANTS = 100_000

@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
 from historybias.trials.sheet import Column
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "."}

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats
+from historybias.common.errors import InputError
+from historybias.common.wording import listed
 from historybias.trials.cells import BLANKS, as_number
 from historybias.trials.columns import take
 from historybias.trials.request import Request
-from historybias.wording import listed
 
 
 def code_choices(

@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
 from historybias.trials.cells import is_empty, natural_order, to_labels, to_numbers
 from historybias.trials.formula import Formula
 from historybias.trials.request import Request

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from historybias.errors import InputError
-from historybias.options import one_of
-from historybias.space import Space
+from historybias.common.errors import InputError
+from historybias.common.options import one_of
 from historybias.trials.read import read_trials
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 __all__ = ["luu_stocker", "sheehan2023"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 from historybias.trials.sheet import TITLE_ROWS, Sheet, header_row, limit_rows
 
 

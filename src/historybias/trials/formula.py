@@ -14,11 +14,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Floats
-from historybias.errors import InputError
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
+from historybias.common.wording import listed
 from historybias.trials.cells import label
 from historybias.trials.sheet import Sheet
-from historybias.wording import listed
 
 MAX_LENGTH = 2000
 

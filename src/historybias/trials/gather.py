@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 from historybias.trials.columns import Columns, Part
 from historybias.trials.formats import file_sheets
 from historybias.trials.formula import Formula

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from historybias.space import Space
 from historybias.trials.assemble import assemble
 from historybias.trials.gather import gather
 from historybias.trials.request import Request
 from historybias.trials.sources import Source
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 

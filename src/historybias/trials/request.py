@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 from historybias.trials.cells import as_number
 
 _SEVERAL = ("block", "condition", "moderator", "inducer")

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
-from historybias.errors import InputError
-from historybias.wording import listed
+from historybias.common.errors import InputError
+from historybias.common.wording import listed
 
 Column: TypeAlias = "pd.Series[Any]"
 

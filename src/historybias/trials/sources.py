@@ -11,8 +11,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from historybias.errors import InputError
-from historybias.json_format import FILE_NAME
+from historybias.common.errors import InputError
+from historybias.common.json_format import FILE_NAME
 from historybias.trials.cells import natural_order
 from historybias.trials.formats import READERS
 

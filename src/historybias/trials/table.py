@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
-from historybias.space import Space
-from historybias.wording import counted
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
+from historybias.common.wording import counted
+from historybias.trials.space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from pathlib import Path
 import chardet
 import pandas as pd
 
-from historybias.errors import InputError
+from historybias.common.errors import InputError
 from historybias.trials.sheet import TITLE_ROWS, Column, Sheet, header_row, limit_rows
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "gb18030", "cp932")

@@ -8,7 +8,7 @@ from scipy import stats
 import historybias as hb
 from historybias.history.published.analysis import participant_amplitudes, published_tables
 from historybias.history.published.preparation import harmonic_bias, trimmed
-from historybias.space import Space
+from historybias.trials.space import Space
 from tests.plain import published as plain
 
 UNIFORM = {"cardinal_bias": 0, "oblique_effect": 0}

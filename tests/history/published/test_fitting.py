@@ -5,7 +5,7 @@ import pytest
 
 from historybias.history.published.family import family, unit_curve
 from historybias.history.published.fitting import fit_groups
-from historybias.space import Space
+from historybias.trials.space import Space
 from tests.plain import published as plain
 
 SPACE = Space(180.0)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import historybias as hb
-from historybias.history.shapes import dovm
+from historybias.observers.shapes import dovm
 
 
 def study(amplitude, participants=16, trials=400, inducer_amplitude=0.0, **options):

@@ -6,7 +6,7 @@ import historybias as hb
 from historybias.history.robust.errors import fit_errors
 from historybias.history.robust.inference import Profile, infer
 from historybias.history.robust.study import Study
-from historybias.history.shapes import dog, dovm
+from historybias.observers.shapes import dog, dovm
 from tests.plain import robust as plain
 
 

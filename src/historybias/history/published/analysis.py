@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats
+from historybias.common.errors import InputError
+from historybias.common.options import one_of, whole_number
+from historybias.common.tidy import stack
 from historybias.history import curves
 from historybias.history.published import tables
 from historybias.history.published.family import family
 from historybias.history.published.fitting import Fits, fit_groups, fit_surrogates, pairs
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared, prepare
-from historybias.options import one_of, whole_number
-from historybias.tidy import stack
 from historybias.trials.table import Trials
 
 _MOST_SURROGATES = 20_000

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from historybias.common.options import resolve_seed
 from historybias.history import curves
 from historybias.history.published.preparation import prepare
-from historybias.options import resolve_seed
 from historybias.trials.table import Trials
 
 

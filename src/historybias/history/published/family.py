@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from historybias.arrays import Floats
+from historybias.common.arrays import Floats
 from historybias.history.published.search import LAST_WIDTH
 from historybias.history.published.sums import RANK
-from historybias.history.shapes import WIDEST_DOVM, dog, dovm, dovm_peak, dovm_width
+from historybias.observers.shapes import WIDEST_DOVM, dog, dovm, dovm_peak, dovm_width
 
 _NARROWEST = 100.0
 _PHASES = 2049

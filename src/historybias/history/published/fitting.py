@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 from historybias.history.curves import distances
 from historybias.history.published.family import Family, unit_curve
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared
 from historybias.history.published.search import LAST_WIDTH, best_curves
 from historybias.history.published.sums import RANK, sum_products
-from historybias.history.shapes import dovm_width
-from historybias.space import Space
+from historybias.observers.shapes import dovm_width
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 # The four fitted curves, as (fit, against), in the order of the columns of `Fits`.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
-from historybias.options import one_of, whole_number
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
+from historybias.common.options import one_of, whole_number
 from historybias.trials.table import Trials
 
 MOST_HARMONICS = 24

@@ -7,8 +7,8 @@ steps from each of its promising peaks. A fit's *gain* is how much it lowers the
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.history.published.sums import ERROR, RANK
 
 LAST_WIDTH = 8192

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
 
 RANK = 16  # Enough to give the curve of every width to 2e-5 of its height.
 ERROR = 2 * RANK

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import stdtr
 
-from historybias.arrays import Floats
+from historybias.common.arrays import Floats
+from historybias.common.stats import mean_interval, ratio
+from historybias.common.tidy import Columns
 from historybias.history.curves import folded_error
 from historybias.history.published.fitting import CURVES, Fits
 from historybias.history.published.preparation import Prepared
 from historybias.history.result import DIFFERENCE
-from historybias.stats import mean_interval, ratio
-from historybias.tidy import Columns
 from historybias.trials.table import Trials
 
 # The column of `Fits` that gives each source's effect.

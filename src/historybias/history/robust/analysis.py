@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from historybias.common.tidy import Columns, stack
 from historybias.history.curves import folded_error, shuffled_neighbours
 from historybias.history.robust import description, effects
 from historybias.history.robust.conditions import condition_tables
@@ -13,7 +14,6 @@ from historybias.history.robust.pooling import Pool
 from historybias.history.robust.questions import SOURCES, Pairing
 from historybias.history.robust.study import Source, Study
 from historybias.history.robust.sums import Sums, collect
-from historybias.tidy import Columns, stack
 
 
 def lean_tables(study: Study, by: str) -> dict[str, pd.DataFrame]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.history.robust.series import HARMONICS, sum_series
 
 # The baseline averages two rings of trials on both sides. For lag 1, these are the distances at which

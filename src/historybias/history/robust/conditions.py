@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Floats
+from historybias.common.arrays import Floats
+from historybias.common.tidy import Columns, stack
 from historybias.history.robust.designs import Design, Row, designs
 from historybias.history.robust.effects import label
 from historybias.history.robust.errors import fit_errors
@@ -15,7 +16,6 @@ from historybias.history.robust.pooling import Pool
 from historybias.history.robust.questions import Strata
 from historybias.history.robust.study import Source, Study
 from historybias.history.robust.sums import collect
-from historybias.tidy import Columns, stack
 
 
 @dataclass(frozen=True)

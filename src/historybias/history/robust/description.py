@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from historybias.arrays import Floats, Ints
+from historybias.common.arrays import Floats, Ints
+from historybias.common.stats import ratio
 from historybias.history.curves import POINTS, bias_curves, stimulus_bias
 from historybias.history.robust.errors import FEWEST_TRIALS, Errors
 from historybias.history.robust.study import Study
-from historybias.history.shapes import dog, dovm
-from historybias.stats import ratio
+from historybias.observers.shapes import dog, dovm
 
 _MOSTLY_GUESSES = 0.5
 _GUESSING = "responses are unrelated to the stimulus"

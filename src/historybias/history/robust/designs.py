@@ -8,8 +8,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
 from historybias.trials.table import Trials
 
 MOST_CELLS = 64

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from historybias.common.tidy import Columns
 from historybias.history.result import DIFFERENCE
 from historybias.history.robust.inference import infer
 from historybias.history.robust.pooling import Pool
 from historybias.history.robust.study import Source
 from historybias.history.robust.sums import Sums
-from historybias.tidy import Columns
 
 _AS_GOOD = 1.0
 

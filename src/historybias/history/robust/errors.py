@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.history.robust.regression import orthonormal
 from historybias.history.robust.tuning import Tuning
 from historybias.trials.table import Trials

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from historybias.arrays import Floats
-from historybias.stats import ALPHA
+from historybias.common.arrays import Floats
+from historybias.common.stats import ALPHA
 
 # The price of choosing falls by a factor e for each this much chi-square of evidence that fixes the width.
 _FADE = 12.0

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.history.robust import series
 from historybias.history.robust.regression import orthonormal, remove
 from historybias.history.robust.series import HARMONICS, sum_series

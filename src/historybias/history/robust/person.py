@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.history.robust import series
 from historybias.history.robust.baseline import baseline_curves, ring_waves
 from historybias.history.robust.errors import FEWEST_TRIALS, Errors, bias_order

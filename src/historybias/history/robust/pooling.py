@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.stats import FEWEST_PARTICIPANTS, ratio
 from historybias.history.robust.inference import Profile
 from historybias.history.robust.sums import Sums
 from historybias.history.robust.tuning import Candidates
-from historybias.stats import FEWEST_PARTICIPANTS, ratio
 
 _HALF_WEIGHT = 0.125
 _TIE = 1e-6

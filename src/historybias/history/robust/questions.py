@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from historybias.arrays import Ints
+from historybias.common.arrays import Ints
 from historybias.history.robust.errors import Errors
 
 SOURCES = ("overall", "stimulus", "response")

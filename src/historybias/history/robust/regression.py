@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats
-from historybias.compiled import kernel
+from historybias.common.arrays import Bools, Floats
+from historybias.common.compiled import kernel
 
 _DEPENDENT = 1e-10  # The share of a variable's sum of squares below which the earlier ones explain it.
 

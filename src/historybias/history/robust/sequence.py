@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.compiled import kernel
 from historybias.trials.table import Trials
 
 _SHORTEST_BLOCK = 14  # In a shorter one, some trials have too few others far enough away for a baseline.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
-from historybias.compiled import kernel
+from historybias.common.arrays import Floats, Ints
+from historybias.common.compiled import kernel
 
 HARMONICS = 14
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
-from historybias.errors import InputError
+from historybias.common.arrays import Floats, Ints
+from historybias.common.errors import InputError
 from historybias.history.curves import distances
 from historybias.history.robust.errors import FEWEST_TRIALS, MOST_TERMS, Errors, fit_errors
 from historybias.history.robust.questions import SOURCES, Pairing, Question, Strata

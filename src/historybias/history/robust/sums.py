@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from historybias.arrays import Floats, Ints
+from historybias.common.arrays import Floats, Ints
 from historybias.history.robust.person import Person
 from historybias.history.robust.questions import RIVALS, SOURCES, Question
 from historybias.history.robust.sequence import stretches

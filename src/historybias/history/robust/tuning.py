@@ -6,10 +6,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from historybias.arrays import Floats
+from historybias.common.arrays import Floats
 from historybias.history.robust.series import HARMONICS, waves
-from historybias.history.shapes import dog, dovm, dovm_peak
-from historybias.space import Space
+from historybias.observers.shapes import dog, dovm, dovm_peak
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 CURVES = 6  # Mixtures of this many basis curves come within 2% of every candidate.

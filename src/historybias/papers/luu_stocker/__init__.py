@@ -1,7 +1,7 @@
 """Luu and Stocker: why does a choice push the estimate that follows it away from the boundary?"""
 
 import historybias as hb
-from historybias.citations import JAZAYERI_2007, LUU_2016, LUU_2018
+from historybias.common.citations import JAZAYERI_2007, LUU_2016, LUU_2018
 from historybias.papers.draft import Draft
 from historybias.papers.luu_stocker import comparison, consistency, experiments, explanations, priors
 from historybias.papers.luu_stocker.study import EXPERIMENTS, Study

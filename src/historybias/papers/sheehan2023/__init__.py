@@ -1,7 +1,7 @@
 """Sheehan and Serences (2023): is serial dependence toward the previous stimulus or the previous response?"""
 
 import historybias as hb
-from historybias.citations import SHEEHAN_2023
+from historybias.common.citations import SHEEHAN_2023
 from historybias.papers.draft import Draft
 from historybias.papers.sheehan2023 import artefacts, experiment, observers, separation
 from historybias.papers.sheehan2023.studies import Studies

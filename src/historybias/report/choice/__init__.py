@@ -6,12 +6,12 @@ import pandas as pd
 
 from historybias.choice.participant import NOT_IDENTIFIED
 from historybias.choice.result import MARKS, ChoiceResult
+from historybias.common.wording import counted
 from historybias.report import style
 from historybias.report.choice import figures, methods
 from historybias.report.choice.figures import MOST_LINES
 from historybias.report.lookup import rows, space_of
 from historybias.report.page import Block, Page, Picture, Section, Table
-from historybias.wording import counted
 
 _MOST_LEVELS = 6
 _CRITERIA = {

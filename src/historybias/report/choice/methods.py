@@ -1,7 +1,7 @@
 """A methods paragraph for a choice analysis, ready for a paper."""
 
 from historybias.choice.result import ChoiceResult
-from historybias.citations import JAZAYERI_2007, LUU_2018
+from historybias.common.citations import JAZAYERI_2007, LUU_2018
 
 _OBSERVERS = {
     "self-consistent": "The self-consistent observer reports the posterior mean under a flat prior with "

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from historybias.common.wording import counted
 from historybias.history.result import DIFFERENCE, HistoryResult, nearest_effects
 from historybias.history.robust.questions import SOURCES
 from historybias.report import style
@@ -18,7 +19,6 @@ from historybias.report.history.parts import (
 )
 from historybias.report.lookup import rows, space_of
 from historybias.report.page import Block, Page, Picture, Section, Table
-from historybias.wording import counted
 
 _CONTROLS = {
     "next": "Next trial: the future cannot bias a report, so with independent stimuli the overall amplitude "

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from historybias.arrays import Floats
+from historybias.common.arrays import Floats
 from historybias.history.result import HistoryResult, nearest_effects
 from historybias.history.robust.questions import SOURCES
 from historybias.report import style

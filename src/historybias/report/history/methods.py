@@ -1,6 +1,8 @@
 """The methods paragraph of the history report, which says only what this analysis did."""
 
-from historybias import citations
+from historybias.common import citations
+from historybias.common.stats import ALPHA
+from historybias.common.wording import counted
 from historybias.history.published.fitting import SURROGATE_TRIALS
 from historybias.history.result import HistoryResult
 from historybias.history.robust.baseline import RINGS
@@ -8,8 +10,6 @@ from historybias.history.robust.designs import MOST_EXACT_VALUES
 from historybias.history.robust.errors import MOST_TERMS
 from historybias.report.history.figures import inducers
 from historybias.report.lookup import space_of
-from historybias.stats import ALPHA
-from historybias.wording import counted
 
 # Each is listed if the paragraph names its first author.
 _REFERENCES = {

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from historybias.arrays import Ints
-from historybias.errors import InputError
-from historybias.space import Space
+from historybias.common.arrays import Ints
+from historybias.common.errors import InputError
 from historybias.trials.checks import circular, codes, linear, period
 from historybias.trials.checks.pairs import Pairs
 from historybias.trials.columns import Columns
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 _OPENING = 20

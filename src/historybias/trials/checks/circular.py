@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from historybias.arrays import Floats
-from historybias.space import Space
+from historybias.common.arrays import Floats
 from historybias.trials.checks.pairs import Pairs, cos_and_sin
+from historybias.trials.space import Space
 
 _LARGEST_BIAS = math.tau / 12
 _DEGREES = 180 / math.pi

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
 from historybias.trials.columns import Columns
 from historybias.trials.table import Trials
 

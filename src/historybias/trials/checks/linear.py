@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats
-from historybias.space import Space
+from historybias.common.arrays import Bools, Floats
 from historybias.trials.checks.pairs import Pairs
+from historybias.trials.space import Space
 
 # Central tendency and over- or underestimation stay well inside this. Other units are 10 or more times off.
 _LARGEST_RATIO = 7

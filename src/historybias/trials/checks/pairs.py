@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from historybias.arrays import Bools, Floats, Ints
-from historybias.errors import InputError
-from historybias.space import Space
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
+from historybias.common.wording import listed, plural
+from historybias.trials.space import Space
 from historybias.trials.table import Trials
-from historybias.wording import listed, plural
 
 # Evidence is roughly minus the log of a p-value. At this much, a check refuses 1 sound study in 20,000.
 CONVINCING = 10.0

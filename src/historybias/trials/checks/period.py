@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from historybias.arrays import Floats
-from historybias.errors import InputError
-from historybias.space import Space
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
+from historybias.common.wording import listed
 from historybias.trials.checks.pairs import CONVINCING, Pairs, cos_and_sin, excess, operand
-from historybias.wording import listed
+from historybias.trials.space import Space
 
 _USUAL = {360.0: "360", 180.0: "180", math.tau: "2pi", math.pi: "pi", 24.0: "24", 1.0: "1"}
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from historybias.arrays import Bools, Ints
+from historybias.common.arrays import Bools, Ints
+from historybias.common.wording import listed
 from historybias.trials.checks.pairs import CONVINCING, excess
 from historybias.trials.table import Trials
-from historybias.wording import listed
 
 
 def order_fault(trials: Trials, repeat: int | None) -> str | None:

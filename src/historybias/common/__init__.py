@@ -1,0 +1,1 @@
+"""What every layer shares: array types, checks on options, textbook statistics, wording and workers."""

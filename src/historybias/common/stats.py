@@ -1,0 +1,47 @@
+"""The textbook statistics that several analyses share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
+
+from historybias.common.arrays import Floats
+
+ALPHA = 0.05
+FEWEST_PARTICIPANTS = 6  # With fewer, trials are the unit, and a conclusion is about these people only.
+Z_95 = float(ndtri(1 - ALPHA / 2))
+
+
+class Mean(NamedTuple):
+    """Means of `n` values each, with their standard errors and 95% t intervals."""
+
+    value: Floats
+    ci_low: Floats
+    ci_high: Floats
+    error: Floats
+    n: Any
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Floats:
+    """The quotient, or `otherwise` where `bottom` is not above zero."""
+    out = np.full(np.broadcast(top, bottom).shape, otherwise)
+    return np.asarray(np.divide(top, bottom, out=out, where=np.greater(bottom, 0)))
+
+
+def known_mean(values: Floats, axis: int) -> Floats:
+    """The mean without NaNs. Unlike `np.nanmean`, it gives no warning where there is nothing else."""
+    return ratio(np.nansum(values, axis=axis), np.count_nonzero(~np.isnan(values), axis=axis))
+
+
+def t_95(freedom: ArrayLike) -> Floats:
+    """The half-width of a 95% t interval, in standard errors."""
+    return np.asarray(stdtrit(np.asarray(freedom, dtype=np.float64), 1 - ALPHA / 2))
+
+
+def mean_interval(values: Floats) -> Mean:
+    """The mean over the first axis without NaNs. A single value has no error or interval."""
+    n, mean = np.count_nonzero(~np.isnan(values), axis=0), known_mean(values, 0)
+    error = np.sqrt(ratio(np.nansum((values - mean) ** 2, axis=0), (n - 1.0) * n))
+    margin = t_95(np.maximum(n - 1, 1)) * error
+    return Mean(mean, mean - margin, mean + margin, error, n)

@@ -1,0 +1,1 @@
+"""What is shown on each trial: sequences of stimuli, presets and schedules."""

@@ -1,0 +1,93 @@
+"""Trial lists for running an experiment, and their files."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from historybias.common.errors import InputError
+from historybias.common.options import one_of, resolve_seed
+from historybias.design.designs import Design
+from historybias.results import output
+from historybias.trials.table import Trials
+
+
+def schedule(
+    participants: int = 1,
+    trials: int | None = None,
+    seed: int | None = None,
+    *,
+    preset: str | None = None,
+    conditions: Sequence[str] = (),
+    period: float | str = 180,
+    log: bool = False,
+    sequence: str = "uniform",
+    levels: int | Sequence[float] | None = None,
+    stimulus_range: Sequence[float] | None = None,
+    blocks: int = 1,
+    between: bool = False,
+) -> pd.DataFrame:
+    """Draw a list of trials for each participant, to be shown in the order of its rows.
+
+    `conditions` are labels, each shown equally often. `simulate` describes the other arguments.
+
+    Returns
+    -------
+    DataFrame
+        `participant`, `trial_number` and `stimulus`, with any `block`, `condition`, and columns of the
+        preset. `attrs["seed"]` is the seed.
+
+    Examples
+    --------
+    >>> hb.schedule(participants=2, trials=360, seed=0, sequence="balanced").shape
+    (720, 3)
+    """
+    design = Design.of(period, log, None, sequence, levels, stimulus_range, blocks, between, preset)
+    if preset and conditions:
+        raise InputError(f"The preset {preset!r} has its own conditions. Leave out conditions.")
+    seed = resolve_seed(seed)
+    drawn = design.draw(*design.size(participants, trials), labels(conditions), np.random.default_rng(seed))
+    table = as_rows(drawn).drop(columns="response")
+    table.attrs["seed"] = seed
+    return table
+
+
+def labels(conditions: Collection[object]) -> list[str]:
+    """The names of conditions as text."""
+    names = [str(name) for name in conditions]
+    if isinstance(conditions, str) or len(set(names)) < len(names) or not all(map(str.strip, names)):
+        raise InputError(f"The conditions are {conditions!r}. Give a list of names that differ.")
+    return names
+
+
+def as_rows(trials: Trials) -> pd.DataFrame:
+    """Simulated or planned trials as a file holds them."""
+    # PsychoPy's Builder refuses a column named as a routine, and its first routine is "trial".
+    return trials.table.drop(columns=["run", "selected"]).rename(columns={"trial": "trial_number"})
+
+
+def as_csv(rows: pd.DataFrame) -> bytes:
+    """Trials for a program to read, so each condition is written exactly as it is named."""
+    for name in rows["condition"].dropna().unique() if "condition" in rows else ():
+        if output.is_formula(name):
+            raise InputError(f"A spreadsheet would run the condition {name!r}. Begin it with a letter.")
+    return output.csv_bytes(rows)
+
+
+def write_schedule(table: pd.DataFrame, folder: str | Path, file_format: str = "csv") -> Path:
+    """Write a file for each participant: PsychoPy's conditions as "csv", or jsPsych's variables as "json"."""
+    one_of("format", file_format, ("csv", "json"))
+    for name in table["condition"].unique() if "condition" in table and file_format == "csv" else ():
+        if name.startswith("[") and name.endswith("]"):
+            raise InputError(f"PsychoPy would run the condition {name!r} as code. Leave out the brackets.")
+    files = {
+        f"participant_{name}.{file_format}": as_csv(rows) if file_format == "csv" else _json(rows)
+        for name, rows in table.astype({"participant": str}).groupby("participant", sort=False)
+    }
+    return output.write_folder(folder, files, "schedule")
+
+
+def _json(rows: pd.DataFrame) -> bytes:
+    return ("[\n" + ",\n".join(map(json.dumps, rows.to_dict("records"))) + "\n]\n").encode()

@@ -1,0 +1,115 @@
+"""An observer whose history bias is a stated curve."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
+from historybias.observers.history.session import Session
+from historybias.observers.history.traits import ANY_SIZE, Observer
+from historybias.observers.shapes import dog, dovm
+
+_USUAL_WIDTH = 3.0
+_TINY = 1e-9
+
+
+class Habits(NamedTuple):
+    """What a `CurveObserver` is like apart from history, for all trials or for each."""
+
+    noise_sd: Floats | float
+    bias: Floats | float
+    guess_rate: Floats | float
+    missing_rate: Floats | float
+
+
+@dataclass(frozen=True)
+class CurveObserver(Observer):
+    """An observer whose history bias is a stated curve, on a circular or linear feature.
+
+    Sizes are in the units of the errors, so in natural-log units on a log scale. See `Observer` for
+    stimulus-specific biases, guesses, and differences between participants.
+
+    Attributes
+    ----------
+    stimulus_amplitude, response_amplitude
+        Peak attraction to the previous stimulus and to the previous response. Negative is repulsion.
+    width
+        On a circle, the concentration of the derivative of a von Mises (None is 3; larger is narrower).
+        On a line, the distance at which the derivative of a Gaussian peaks (None is a quarter of the range).
+    noise_sd
+        The SD of Gaussian noise. None is 1/18 of the period or of the stimuli's range.
+    central_tendency
+        On a line, the share of the way to the mean stimulus that responses move.
+    noise_growth
+        On a line, noise is `noise_sd * (stimulus / mean stimulus) ** noise_growth`. Weber's law is 1.
+    """
+
+    stimulus_amplitude: float = 0.0
+    response_amplitude: float = 0.0
+    _: KW_ONLY
+    width: float | None = None
+    noise_sd: float | None = None
+    central_tendency: float = 0.0
+    noise_growth: float = 0.0
+
+    _RANGES: ClassVar = {
+        **Observer._RANGES,
+        "stimulus_amplitude": ANY_SIZE,
+        "response_amplitude": ANY_SIZE,
+        "width": (1e-6, math.inf),
+        "noise_sd": (0, math.inf),
+        "central_tendency": (-1, 1),
+        "noise_growth": (-4, 4),
+    }
+
+    @property
+    def sources(self) -> set[str]:
+        return {source for source in ("stimulus", "response") if getattr(self, f"{source}_amplitude")}
+
+    @classmethod
+    def _positions(cls, session: Session) -> Floats:
+        from historybias.observers.history.kernels import attract
+
+        if session.circular:
+            session.refuse("central_tendency", "noise_growth")
+        else:
+            session.refuse("cardinal_bias", "oblique_effect")
+        curve = dovm if session.circular else dog
+        width = session.trait("width", _USUAL_WIDTH if session.circular else session.span / 4 or 1.0)
+        to_stimulus, to_response = (
+            session.size(name) * (1 + session.deviation("amplitude_spread"))
+            for name in ("stimulus_amplitude", "response_amplitude")
+        )
+        habits = cls._habits(session)
+        responses = cls._without_history(session, habits)
+        if np.any(to_stimulus):
+            responses += to_stimulus * curve(session.stimulus_distance(), width)
+        attends = session.lapse(responses, habits.guess_rate, habits.missing_rate)
+        if np.any(to_response):
+            slope = curve(_TINY * width, width) / (_TINY * width)
+            slopes, widths = session.full(to_response * slope), session.full(width)
+            attract(responses, attends, session.stimuli, slopes, widths, session.circular)
+        return responses
+
+    @classmethod
+    def _habits(cls, session: Session) -> Habits:
+        return Habits(
+            session.size("noise_sd"), 0.0, session.trait("guess_rate"), session.trait("missing_rate")
+        )
+
+    @staticmethod
+    def _without_history(session: Session, habits: Habits) -> Floats:
+        noise = habits.noise_sd * np.exp(session.deviation("noise_spread")) / np.sqrt(session.precision())
+        if np.any(growth := session.trait("noise_growth")):
+            stimuli = session.design.values("stimulus")
+            if np.nanmin(stimuli) <= 0:
+                raise InputError(f"noise_growth needs stimuli above 0, but one is {np.nanmin(stimuli):g}.")
+            noise = noise * (stimuli / np.nanmean(stimuli)) ** growth
+        responses: Floats = session.stimuli + (habits.bias + session.bias())
+        responses += noise * session.rng.standard_normal(len(responses))
+        if np.any(tendency := session.trait("central_tendency")):
+            responses += tendency * (np.nanmean(session.stimuli) - session.stimuli)
+        return responses

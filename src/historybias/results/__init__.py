@@ -1,0 +1,1 @@
+"""What every result shares: its display, the saved format, and safe writing."""

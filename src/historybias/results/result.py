@@ -1,0 +1,113 @@
+"""What every result shares."""
+
+import html
+import textwrap
+from collections.abc import Collection
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
+
+import pandas as pd
+
+from historybias.common import json_format
+from historybias.common.version import __version__
+from historybias.results import display, output
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+
+Target = TypeVar("Target", bound="Axes | Figure | SubFigure")
+
+REPORT_NAME = "report.html"
+
+_WRITER = "report"
+_MOST_ROWS_SHOWN = 40
+_LINE_LENGTH = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """A finished analysis. A subclass adds fields that are tidy tables or JSON values.
+
+    `kind` names the subclass in result.json and its module in `historybias.report`. `headline` names the
+    table that is shown under the verdict, and `headline_columns` may narrow it.
+    """
+
+    kind: ClassVar[str]
+    headline: ClassVar[str]
+    headline_columns: ClassVar[tuple[str, ...]] = ()
+
+    verdict: str
+    notes: tuple[str, ...] = ()
+    settings: dict[str, Any]
+    seed: int
+    version: str = field(default=__version__)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table, under its attribute's name."""
+        return {name: value for name, value in self._values().items() if isinstance(value, pd.DataFrame)}
+
+    @overload
+    def plot(self, target: None = None) -> "Figure": ...
+    @overload
+    def plot(self, target: Target) -> Target: ...
+    def plot(self, target: Any = None) -> Any:
+        """Draw the main figure on a Matplotlib Axes or Figure, or on a new Figure, and return that."""
+        from historybias import report
+
+        return report.plot(self, target)
+
+    def save(self, folder: str | Path, *, inputs: Collection[str | Path] = ()) -> Path:
+        """Write report.html, result.json, each table as CSV and each figure as SVG, and return the folder.
+
+        An earlier result there is replaced. Any other file, one that was edited since, and the paths in
+        `inputs` are never overwritten.
+        """
+        from historybias import report
+
+        tables = {name: table for name, table in self.tables().items() if len(table.columns)}
+        files = {f"{name}.csv": output.csv_bytes(table) for name, table in tables.items()}
+        files[REPORT_NAME], figures = report.render(self)
+        header = {"format": json_format.FORMAT, "kind": self.kind}
+        files[json_format.FILE_NAME] = json_format.encode(header | self._values())
+        return output.write_folder(folder, files | figures, _WRITER, inputs)
+
+    @classmethod
+    def check_folder(cls, folder: str | Path, inputs: Collection[str | Path] = ()) -> None:
+        """Refuse, before long work, a folder in which such a result could not be saved."""
+        always_there = (item for item in fields(cls) if item.default_factory is MISSING)
+        tables = [f"{item.name}.csv" for item in always_there if item.type is pd.DataFrame]
+        output.check_folder(folder, [REPORT_NAME, json_format.FILE_NAME, *tables], _WRITER, inputs)
+
+    def __repr__(self) -> str:
+        tables, remarks = self._summary()
+        verdict, *remarks = (
+            textwrap.fill(display.printable(text), _LINE_LENGTH) for text in (self.verdict, *remarks)
+        )
+        grids = [table.to_string(index=False) for table in tables if len(table)]
+        return "\n\n".join([verdict, *grids, *remarks])
+
+    def _repr_html_(self) -> str:
+        tables, remarks = self._summary()
+        grids = "".join(table.to_html(index=False) for table in tables if len(table))
+        paragraphs = "".join(f"<p>{html.escape(remark)}</p>" for remark in remarks)
+        body = f"<p><strong>{html.escape(self.verdict)}</strong></p>{grids}{paragraphs}"
+        # Without these classes a notebook reads dollar signs in users' names as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def _summary(self) -> tuple[list[pd.DataFrame], list[str]]:
+        """The tables to show under the verdict, as text, and the remarks beneath them."""
+        shown = self._shown()
+        cut = [name for name, table in shown.items() if len(table) > _MOST_ROWS_SHOWN]
+        remarks = [f"The table `{name}` has all {len(getattr(self, name)):,} rows." for name in cut]
+        tables = [display.readable(table.head(_MOST_ROWS_SHOWN)) for table in shown.values()]
+        return tables, remarks + [f"Note: {note}" for note in self.notes]
+
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        """What to show of each table in a terminal or notebook, by the table's name."""
+        table: pd.DataFrame = getattr(self, self.headline)
+        return {self.headline: table.filter(items=self.headline_columns) if self.headline_columns else table}
+
+    def _values(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
