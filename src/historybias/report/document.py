@@ -15,7 +15,7 @@ import scipy
 
 from historybias.common.wording import listed
 from historybias.report import svg
-from historybias.report.page import Block, Page, Picture, Table
+from historybias.report.page import Block, Page, Table
 from historybias.results import display
 from historybias.results.result import Result
 
@@ -38,9 +38,8 @@ class _Grid:
 
 def document(result: Result, page: Page) -> tuple[bytes, dict[str, bytes]]:
     """The HTML, and each picture's SVG under its file name."""
-    blocks = [block for section in page.sections for block in section.blocks]
-    drawn = svg.draw_all(block for block in blocks if isinstance(block, Picture))
-    sections = [(section.title, _groups(section.blocks)) for section in page.sections]
+    drawn = svg.draw_all(page.pictures().values())
+    sections = [(section, groups) for section in page.sections if (groups := _groups(section.blocks))]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -51,7 +50,8 @@ def document(result: Result, page: Page) -> tuple[bytes, dict[str, bytes]]:
     html = environment.get_template("template.html").render(
         result=result,
         page=page,
-        sections=[(title, groups) for title, groups in sections if groups],
+        sections=[(section, groups) for section, groups in sections if not section.folded],
+        folded=[(section, groups) for section, groups in sections if section.folded],
         images={name: base64.b64encode(image).decode() for name, image in drawn.items()},
         settings=list(_flatten({**result.settings, "seed": result.seed})),
         versions=_versions(result),

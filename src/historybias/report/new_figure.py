@@ -17,6 +17,6 @@ class _ShownOnce(Figure):
         import_module("IPython.display").display_png(png.getvalue(), raw=True)
 
 
-def new_figure() -> Figure:
+def new_figure(inches: tuple[float, float]) -> Figure:
     """A Figure that `pyplot.show()` and notebooks both show."""
-    return pyplot.figure(figsize=(9, 3.6), layout="constrained", FigureClass=_ShownOnce)
+    return pyplot.figure(figsize=inches, layout="constrained", FigureClass=_ShownOnce)

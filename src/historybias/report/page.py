@@ -14,7 +14,7 @@ class Picture:
     Attributes
     ----------
     name
-        Unique in the report, and never made from users' text.
+        Unique in the report, and never made from users' text. Users give it to draw the panel alone.
     draw
         Draws the panel on the Axes that it is given.
     height, left
@@ -52,10 +52,14 @@ Block = str | Picture | Table
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over paragraphs, pictures and tables. One with no blocks is left out."""
+    """A heading over paragraphs, pictures and tables. One with no blocks is left out.
+
+    The reader opens a `folded` one by its heading. Fold whatever the user did not ask for.
+    """
 
     title: str
     blocks: Sequence[Block]
+    folded: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,8 @@ class Page:
     subtitle: str = ""
     methods: str = ""
     references: Sequence[str] = ()
+
+    def pictures(self) -> dict[str, Picture]:
+        """Each picture by its name, in the order of the page."""
+        blocks = (block for section in self.sections for block in section.blocks)
+        return {block.name: block for block in blocks if isinstance(block, Picture)}

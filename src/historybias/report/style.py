@@ -1,7 +1,10 @@
 """The colours and marks that all figures share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
@@ -22,6 +25,34 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
 )
 INK, GREY, LIGHT_GREY = "#1F2933", "#6B7580", "#C5CBD3"
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")
+
+_SETTINGS: dict[Any, Any] = {
+    # Text stays text, which a drawing program can edit.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "historybias",
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "legend.fontsize": "medium",
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], INK),
+    **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], GREY),
+}
+
+
+@contextmanager
+def applied(font_size: float) -> Iterator[None]:
+    """Our own Matplotlib settings in place of the user's, for the figures that we write to files."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS | {"font.size": font_size})
+        yield
 
 
 def colour(index: int) -> str:

@@ -3,9 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable
-from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
@@ -16,30 +14,11 @@ from historybias.report.page import Picture
 
 _WIDTH, _RIGHT, _BOTTOM, _TOP = 3.8, 0.15, 0.5, 0.1  # inches
 _NO_METADATA = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "historybias",
-    "font.size": 9.5,
-    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
-    "legend.fontsize": 9,
-    "legend.frameon": False,
-    "lines.linewidth": 1.6,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=style.COLOURS),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 9.5,
-    "axes.titley": 1.0,
-    "axes.formatter.useoffset": False,
-    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], style.INK),
-    **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], style.GREY),
-}
 
 
 def draw_all(pictures: Iterable[Picture]) -> dict[str, bytes]:
     """Each picture's SVG by its name, untouched by the user's Matplotlib settings."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
+    with style.applied(font_size=9.5), warnings.catch_warnings():
         # The reader's browser draws the text, with fonts that Matplotlib may lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         return {picture.name: _draw(picture) for picture in pictures}
