@@ -45,7 +45,7 @@ def test_a_joint_fit_names_experiments_after_their_files(run):
     ("line", "cause"),
     [
         ("told.csv", "--given"),
-        ("own.csv --parameters lapse", "motor_sd=2"),
+        ("own.csv --parameters lapse", "NAME=VALUE"),
         ("own.csv --joint", "two or more"),
     ],
 )

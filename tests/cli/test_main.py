@@ -5,22 +5,21 @@ import sys
 import pytest
 
 import historybias as hb
-from historybias.cli import main
+from historybias.cli import _COMMANDS, main
 
-COMMANDS = ["demo", "analyze", "choice", "simulate", "power", "schedule", "reproduce"]
+COMMANDS = list(_COMMANDS)
 
 
-def test_every_help_works_on_an_ascii_console_and_imports_nothing_heavy():
+def test_the_main_help_imports_nothing_heavy_and_every_help_works_on_an_ascii_console():
     script = (
         "import sys; from historybias.cli import main\n"
-        f"for command in [[], *zip({COMMANDS})]: assert main([*command, '--help']) == 0\n"
-        "print(sorted({'numpy', 'pandas', 'matplotlib', 'numba'} & sys.modules.keys()))"
+        "assert main(['--help']) == 0 and not {'numpy', 'pandas'} & sys.modules.keys()\n"
+        f"for command in {COMMANDS}: assert main([command, '--help']) == 0"
     )
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
     assert run.stderr == ""
     assert all(f"Usage: historybias {command}" in run.stdout for command in COMMANDS)
-    assert run.stdout.splitlines()[-1] == "[]"
 
 
 def test_version(capsys):

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def test_a_loaded_result_writes_the_same_files(folder, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda saved: saved.update(format=2), "format 2, from a newer historybias"),
+        (lambda saved: saved.update(format=3), "format 3, from a newer historybias"),
         (lambda saved: saved.update(format="1"), "damaged.*format is '1'"),
         (lambda saved: saved.update(kind="os.system"), "damaged.*kind is 'os.system'"),
         (lambda saved: saved.pop("effects"), "damaged.*'effects' is missing"),
@@ -84,6 +85,10 @@ def test_a_loaded_result_writes_the_same_files(folder, tmp_path):
         (lambda saved: saved.update(surprise=1), "damaged.*surprise"),
         (lambda saved: saved["effects"]["$table"][0]["values"].pop(), "damaged.*differ in length"),
         (lambda saved: saved["effects"]["$table"][0].update(dtype="nonsense"), "damaged.*nonsense"),
+        (lambda saved: saved["curves"]["$table"].pop(), "damaged.*curves has changed"),
+        (lambda saved: saved["tests"]["$table"][-1].update(name="other"), "damaged.*tests has changed"),
+        (lambda saved: saved["settings"].pop("lags"), "damaged.*settings has changed"),
+        (lambda saved: saved.pop("contrasts"), "damaged.*contrasts"),
     ],
 )
 def test_a_changed_file_is_refused_with_the_cause(folder, tmp_path, damage, message):
@@ -100,6 +105,16 @@ def test_a_changed_file_is_refused_with_the_cause(folder, tmp_path, damage, mess
 def test_a_file_that_is_no_result_is_refused(tmp_path, content):
     (tmp_path / "result.json").write_bytes(content)
     with pytest.raises(hb.InputError, match=r"result\.json is damaged, or is not a saved result"):
+        hb.load(tmp_path)
+
+
+@pytest.mark.parametrize("damage", [{"name": "amp"}, {"dtype": "object", "values": ["x"] * 3}])
+def test_a_damaged_column_of_format_1_is_refused(tmp_path, damage):
+    saved = json.loads((Path(__file__).parents[1] / "saved/format1/history.json").read_bytes())
+    column = next(column for column in saved["effects"]["$table"] if column["name"] == "amplitude")
+    column.update(damage, values=(damage.get("values", []) + column["values"])[: len(column["values"])])
+    (tmp_path / "result.json").write_text(json.dumps(saved))
+    with pytest.raises(hb.InputError, match="damaged"):
         hb.load(tmp_path)
 
 

@@ -53,7 +53,7 @@ def _app() -> "App":
         help="What biased the reports: the previous stimulus, the previous response, or a choice just made?",
         version=__version__,
         help_format="plaintext",
-        default_parameter=Parameter(negative_iterable=()),
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )

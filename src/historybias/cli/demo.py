@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from historybias.cli.finish import finish
+from historybias import CurveObserver, HistoryResult, analyze, simulate
+from historybias.cli.shared import finish
 
 _PARTICIPANTS, _TRIALS = 24, 480
 _ATTRACTION, _REPULSION = 3.0, 1.5
@@ -23,11 +24,6 @@ def demo(*, out: Path = Path("historybias-demo"), seed: int = 0) -> None:
     seed
         Another seed gives another study.
     """
-    from historybias.history.analysis import analyze
-    from historybias.history.result import HistoryResult
-    from historybias.observers.history.curve import CurveObserver
-    from historybias.planning.simulation import simulate
-
     HistoryResult.check_folder(out)
     print("Simulating and analysing a study. The first run after installing takes longer.\n", flush=True)
     observer = CurveObserver(

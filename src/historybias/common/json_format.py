@@ -1,11 +1,13 @@
-"""Format 1 of result.json: strict JSON that keeps tables' types, NaN and infinities.
+"""The format of result.json: strict JSON that keeps tables' types, NaN and infinities.
 
 A table is {"$table": [column, ...]}, where a column has `name`, `dtype` and `values`, and null is a missing
-value. Any other number that JSON lacks is {"$float": "inf" | "-inf" | "nan"}.
+value. Any other number that JSON lacks is {"$float": "inf" | "-inf" | "nan"}. Since format 2, "checksums" has
+one for each table and for the settings.
 """
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
@@ -13,16 +15,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "result.json"
 
 
 def encode(values: Mapping[str, object]) -> bytes:
     """The JSON of `values`, with a line for each."""
-    lines = (
-        f"{json.dumps(key)}: {json.dumps(_plain(item), allow_nan=False)}" for key, item in values.items()
-    )
+    plain = {key: _plain(item) for key, item in values.items()}
+    plain["checksums"] = checksums(plain)
+    lines = (f"{json.dumps(key)}: {json.dumps(item, allow_nan=False)}" for key, item in plain.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def checksums(plain: Mapping[str, object]) -> dict[str, int]:
+    """A checksum of each table and mapping. The file's spacing and line endings do not change it."""
+    return {
+        key: zlib.crc32(json.dumps(item).encode()) for key, item in plain.items() if isinstance(item, dict)
+    }
 
 
 def revive(value: Any) -> Any:

@@ -31,7 +31,33 @@ def schedule(
 ) -> pd.DataFrame:
     """Draw a list of trials for each participant, to be shown in the order of its rows.
 
-    `conditions` are labels, each shown equally often. `simulate` describes the other arguments.
+    Parameters
+    ----------
+    participants
+        How many lists to draw. With `between`, how many for each condition.
+    trials
+        The length of each list: 360, or the preset's own.
+    seed
+        Fixes everything random. Without it, one is drawn and recorded.
+    preset
+        A paper's task: "sheehan2023", "luu-stocker-1", "luu-stocker-2" or "luu-stocker-3".
+    conditions
+        The labels of conditions, each shown equally often.
+    period
+        The length of the circle, "pi", "2pi", or "linear".
+    log
+        Use a log scale for a linear feature.
+    sequence
+        "uniform"; "balanced" in distance from the previous stimulus; or autocorrelated, "positive" or
+        "negative".
+    levels
+        The number of evenly spaced stimuli, or each of them. Without it they are continuous.
+    stimulus_range
+        The lowest and highest stimulus, on a linear feature or part of a circle.
+    blocks
+        The number of equal blocks.
+    between
+        Give each condition its own group of participants, rather than interleaving them.
 
     Returns
     -------

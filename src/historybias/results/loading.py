@@ -34,22 +34,28 @@ def load(path: str | Path) -> Result:
         file /= json_format.FILE_NAME
     try:
         saved = json.loads(file.read_bytes())
-        _check_format(file, saved)
-        return _build(saved)
+        number = _format(file, saved)
+        recorded = saved.pop("checksums", {})
+        result = _build(saved, number)
+        if number == 1:
+            result.rehearse()  # Format 1 has no checksums, so only use can show damage.
+        elif changed := recorded.items() ^ json_format.checksums(saved).items():
+            raise ValueError(f"{min(name for name, _ in changed)} has changed since it was saved")
+        return result
     except InputError:
         raise
     except OSError as error:
         raise InputError(
             f"Cannot read {file}: {error.strerror}. Give the folder that a result was saved in."
         ) from error
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{file} is damaged, or is not a saved result ({cause}). Restore it, or run the analysis again."
         ) from error
 
 
-def _check_format(file: Path, saved: Any) -> None:
+def _format(file: Path, saved: Any) -> int:
     number = saved["format"]
     if type(number) is not int or number < 1:
         raise ValueError(f"its format is {number!r}")
@@ -58,21 +64,27 @@ def _check_format(file: Path, saved: Any) -> None:
             f"{file} is in format {number}, from a newer historybias. This one reads up to format "
             f"{json_format.FORMAT}: upgrade it."
         )
+    return number
 
 
-def _build(saved: dict[str, Any]) -> Result:
+def _build(saved: dict[str, Any], number: int) -> Result:
     if saved["kind"] not in _CLASSES:
         raise ValueError(f"its kind is {saved['kind']!r}")
     module, name = _CLASSES[saved["kind"]]
     result_class: type[Result] = getattr(import_module(f"historybias.{module}"), name)
     hints = get_type_hints(result_class)
     required = {item.name for item in fields(result_class) if item.default is item.default_factory is MISSING}
-    names = sorted(required | saved.keys() - {"format", "kind"})
-    return result_class(**{name: _field(name, saved[name], hints.get(name)) for name in names})
+    values = {
+        name: json_format.revive(item) for name, item in saved.items() if name not in ("format", "kind")
+    }
+    if number == 1:
+        values = result_class.from_format_1(values)
+    names = sorted(required | values.keys())
+    return result_class(**{name: _field(name, values[name], hints.get(name)) for name in names})
 
 
-def _field(name: str, saved: object, hint: Any) -> Any:
-    value, expected = json_format.revive(saved), get_origin(hint) or hint
+def _field(name: str, value: object, hint: Any) -> Any:
+    expected = get_origin(hint) or hint
     if expected is tuple and isinstance(value, list):
         return tuple(value)
     if expected in _CHECKED_TYPES and not isinstance(value, expected):

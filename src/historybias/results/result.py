@@ -80,6 +80,21 @@ class Result:
         tables = [f"{item.name}.csv" for item in always_there if item.type is pd.DataFrame]
         output.check_folder(folder, [REPORT_NAME, json_format.FILE_NAME, *tables], _WRITER, inputs)
 
+    @classmethod
+    def from_format_1(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Today's fields, from those that format 1 saved.
+
+        A kind overrides this to add a column or setting that it now needs. A new field needs only a default.
+        """
+        return values
+
+    def rehearse(self) -> None:
+        """Print the result and make its report, to no destination, so that what would fail does so now."""
+        from historybias import report
+
+        repr(self)
+        report.render(self)
+
     def __repr__(self) -> str:
         tables, remarks = self._summary()
         verdict, *remarks = (

@@ -1,0 +1,24 @@
+"""What several commands share: the options that Python has no argument for, and the way that they end."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from historybias.cli.options import OptionsOf
+from historybias.results.result import REPORT_NAME, Result
+from historybias.trials.read import read_trials
+
+READING = OptionsOf(read_trials, "Reading the data", without=["source"])
+
+Source = Annotated[Path, Parameter(required=True, help="Files, folders or patterns that hold the trials.")]
+Out = Annotated[Path, Parameter(help="The folder for report.html, result.json, the tables and the figures.")]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to run long work on.")]
+
+
+def finish(result: Result, out: Path, inputs: Collection[str | Path] = ()) -> None:
+    """Save the result, then show it and say where its report is."""
+    folder = result.save(out, inputs=inputs)
+    print(f"{result}\n\nReport: {folder / REPORT_NAME}")
