@@ -1,0 +1,1 @@
+"""Maximum likelihood for any model: parameters, optimiser, intervals, comparison and adequacy."""
