@@ -19,13 +19,22 @@ def dovm_width(peak: ArrayLike) -> Floats:
     return np.asarray(np.maximum(np.cos(peak) / np.sin(peak) ** 2, WIDEST_DOVM))
 
 
+def unscaled_dovm(phase: ArrayLike, width: ArrayLike) -> Floats:
+    """sin(x) exp(w (cos(x) - 1)), through one tangent, which is several times faster."""
+    tangent = np.tan(np.multiply(phase, 0.5))
+    sine = 2 * tangent / (1 + tangent * tangent)
+    return np.asarray(sine * np.exp(-tangent * sine * width))
+
+
+def unscaled_dog(distance: ArrayLike, peak: ArrayLike) -> Floats:
+    return np.asarray(distance * np.exp(-0.5 * np.divide(distance, peak) ** 2))
+
+
 def dovm(phase: ArrayLike, width: ArrayLike) -> Floats:
     """The derivative of a von Mises. A larger `width` is a narrower curve."""
-    peak = dovm_peak(width)
-    return np.asarray(np.sin(phase) / np.sin(peak) * np.exp(width * (np.cos(phase) - np.cos(peak))))
+    return unscaled_dovm(phase, width) / unscaled_dovm(dovm_peak(width), width)
 
 
 def dog(distance: ArrayLike, peak: ArrayLike) -> Floats:
     """The derivative of a Gaussian that peaks at the distance `peak`."""
-    ratio = np.divide(distance, peak)
-    return np.asarray(ratio * np.exp((1 - ratio**2) / 2))
+    return unscaled_dog(distance, peak) / unscaled_dog(peak, peak)

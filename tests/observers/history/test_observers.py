@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -123,6 +124,23 @@ def test_amplitudes_differ_between_participants():
     )
     amplitudes = errors[:, 1] / dovm(stimuli[:, 0], 3)
     assert (amplitudes.mean(), amplitudes.std()) == pytest.approx((4, 2), abs=0.12)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.6, 1])
+def test_a_contrast_differs_between_participants(correlation):
+    traits = {"noise_sd": 0, "amplitude_spread": 0.5, "amplitude_correlation": correlation}
+    observers = {"a": hb.CurveObserver(2, **traits), "b": hb.CurveObserver(4, **traits)}
+    schedule = pd.DataFrame({"stimulus": [40, 20, 0], "condition": ["a", "a", "b"]})
+    _, errors = arrays(observers, 3000, None, schedule=schedule)
+    amplitudes = errors[:, 1:] / dovm(20, 3)
+    assert amplitudes.std(axis=0) == pytest.approx([1, 2], rel=0.05)
+    assert np.corrcoef(amplitudes.T)[0, 1] == pytest.approx(correlation, abs=0.05)
+
+
+def test_a_pull_that_never_dies_away_is_still_exact():
+    stimuli, errors = arrays(hb.CurveObserver(0, 80, width=100, noise_sd=0), 2, 500, **LINE)
+    ratio = ((stimuli + errors)[:, :-1] - stimuli[:, 1:]) / 100
+    assert errors[:, 1:] == pytest.approx(80 * ratio * np.exp(0.5 - ratio**2 / 2), abs=1e-6)
 
 
 @pytest.mark.parametrize(

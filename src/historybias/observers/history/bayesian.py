@@ -1,5 +1,6 @@
 """The Bayesian observer of Sheehan and Serences (2023)."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
@@ -8,6 +9,8 @@ import numpy as np
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
+from historybias.observers.history.posterior import PeakTable
+from historybias.observers.history.recurrence import in_time_order, or_zero
 from historybias.observers.history.session import Session
 from historybias.observers.history.traits import ANY_SIZE, Observer
 from historybias.observers.shapes import dovm
@@ -19,8 +22,9 @@ _CONCENTRATION = 1.5
 class HistoryObserver(Observer):
     """The Bayesian observer of Sheehan and Serences (2023), for a circular feature.
 
-    It has the paper's biased encoder. For the uniform one, set `cardinal_bias` and `oblique_effect` to 0.
-    See `Observer` for those, guesses, and differences between participants.
+    It reports the peak of its posterior: `fit_history` calls that mechanism "bayesian", with the readout
+    "peak". It has the paper's biased encoder. For the uniform one, set `cardinal_bias` and
+    `oblique_effect` to 0. See `Observer` for those, guesses, and differences between participants.
 
     Attributes
     ----------
@@ -61,24 +65,30 @@ class HistoryObserver(Observer):
 
     @classmethod
     def _positions(cls, session: Session) -> Floats:
-        from historybias.observers.history.senses import Senses
-
         if not session.circular:
-            raise InputError("HistoryObserver needs a circular feature. For a linear one use CurveObserver.")
-        personal = np.exp(-2 * session.deviation("noise_spread"))
-        senses = Senses(
-            session.full(_CONCENTRATION * session.trait("kappa") * personal * session.precision())
-        )
-        gain = 1 + session.deviation("amplitude_spread")
-        responses: Floats = session.stimuli + session.bias() + senses.noise(session.rng)
+            raise InputError(
+                "HistoryObserver needs a circular feature. For a linear one use CurveObserver or "
+                "MechanismObserver."
+            )
+        prior = session.full(_CONCENTRATION * session.trait("kappa"))
+        sensory = prior * np.exp(-2 * session.deviation("noise_spread")) * session.precision()
+        strength = session.strength()
+        samples: Floats = session.stimuli + session.bias() + session.rng.vonmises(0, np.nan_to_num(sensory))
         if np.any(repulsion := session.size("repulsion")):
-            responses -= gain * repulsion * dovm(session.stimulus_distance(), 1.0)
-        attends = session.lapse(responses, session.trait("guess_rate"), session.trait("missing_rate"))
-        attends &= session.trait("prior") != "none"
-        if attends.any():
-            priors = [
-                (_CONCENTRATION * item.kappa, item.p_stable, item.prior == "response")
-                for item in session.observers
-            ]
-            senses.decode(responses, session.stimuli, session.full(gain), attends, session.turns, priors)
-        return responses
+            samples -= strength * repulsion * dovm(session.stimulus_distance(), 1.0)
+        attends = session.lapse(samples, session.trait("guess_rate"), session.trait("missing_rate"))
+        centred_on = session.trait("prior")
+        if np.all(centred_on == "none"):
+            return samples
+        strength = strength * (attends & (centred_on != "none"))
+        peaks = PeakTable(sensory, prior, session.full(session.trait("p_stable")))
+        to_response, previous_stimuli = (
+            session.full(centred_on == "response", bool),
+            np.roll(session.stimuli, 1),
+        )
+
+        def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
+            distance = np.where(to_response[rows], earlier[0], previous_stimuli[rows]) - samples[rows]
+            return samples[rows] + strength[rows] * peaks.shift(or_zero(distance), rows)
+
+        return in_time_order(respond, samples) if to_response.any() else respond(slice(None), [samples])

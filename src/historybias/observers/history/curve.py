@@ -1,6 +1,7 @@
 """An observer whose history bias is a stated curve."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, NamedTuple
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
+from historybias.observers.history.recurrence import in_time_order, or_zero
 from historybias.observers.history.session import Session
 from historybias.observers.history.traits import ANY_SIZE, Observer
-from historybias.observers.shapes import dog, dovm
+from historybias.observers.shapes import dog, dovm, dovm_peak, unscaled_dog, unscaled_dovm
 
 _USUAL_WIDTH = 3.0
-_TINY = 1e-9
 
 
 class Habits(NamedTuple):
@@ -71,8 +72,6 @@ class CurveObserver(Observer):
 
     @classmethod
     def _positions(cls, session: Session) -> Floats:
-        from historybias.observers.history.kernels import attract
-
         if session.circular:
             session.refuse("central_tendency", "noise_growth")
         else:
@@ -80,19 +79,25 @@ class CurveObserver(Observer):
         curve = dovm if session.circular else dog
         width = session.trait("width", _USUAL_WIDTH if session.circular else session.span / 4 or 1.0)
         to_stimulus, to_response = (
-            session.size(name) * (1 + session.deviation("amplitude_spread"))
-            for name in ("stimulus_amplitude", "response_amplitude")
+            session.size(name) * session.strength() for name in ("stimulus_amplitude", "response_amplitude")
         )
         habits = cls._habits(session)
-        responses = cls._without_history(session, habits)
+        samples = cls._without_history(session, habits)
         if np.any(to_stimulus):
-            responses += to_stimulus * curve(session.stimulus_distance(), width)
-        attends = session.lapse(responses, habits.guess_rate, habits.missing_rate)
-        if np.any(to_response):
-            slope = curve(_TINY * width, width) / (_TINY * width)
-            slopes, widths = session.full(to_response * slope), session.full(width)
-            attract(responses, attends, session.stimuli, slopes, widths, session.circular)
-        return responses
+            samples += to_stimulus * curve(session.stimulus_distance(), width)
+        attends = session.lapse(samples, habits.guess_rate, habits.missing_rate)
+        if not np.any(to_response):
+            return samples
+        # The curve is scaled to its peak once, and not at every step.
+        unscaled = unscaled_dovm if session.circular else unscaled_dog
+        scale = attends * to_response / unscaled(dovm_peak(width) if session.circular else width, width)
+        widths = session.full(width)
+
+        def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
+            distance = or_zero(earlier[0] - session.stimuli[rows])
+            return samples[rows] + scale[rows] * unscaled(distance, widths[rows])
+
+        return in_time_order(respond, samples)
 
     @classmethod
     def _habits(cls, session: Session) -> Habits:

@@ -9,6 +9,7 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
+from historybias.observers.history.recurrence import autoregressive
 from historybias.trials.table import Trials
 
 _OWN_HARMONICS = 4
@@ -49,7 +50,7 @@ class Session:
         return self.trait(name, _USUAL_SHARE * self.span * self.unit) / self.unit
 
     def full(self, values: Any, dtype: type = np.float64) -> Any:
-        """`values` with one for every trial, as kernels need."""
+        """`values` with one for every trial."""
         return np.full(len(self.stimuli), values, dtype) if np.ndim(values) == 0 else values
 
     def refuse(self, *names: str) -> None:
@@ -65,6 +66,16 @@ class Session:
         if not np.any(spread):
             return 0.0
         return spread * self.rng.standard_normal(self.participant[-1] + 1)[self.participant]
+
+    def strength(self) -> Any:
+        """The factor on each trial's history bias. It averages 1, drawn by participant and condition."""
+        spread = self.trait("amplitude_spread")
+        if len(self.observers) == 1 or not np.any(spread):
+            return 1 + self.deviation("amplitude_spread")
+        shared = self.trait("amplitude_correlation")
+        own = self.rng.standard_normal((self.participant[-1] + 1, len(self.observers)))
+        by_condition = spread * np.sqrt(1 - shared) * own[self.participant, self.turns]
+        return 1 + np.sqrt(shared) * self.deviation("amplitude_spread") + by_condition
 
     def stimulus_distance(self) -> Floats:
         """The previous minus the current stimulus, unwrapped, or 0 where there is none."""
@@ -114,8 +125,6 @@ class Session:
         return size / math.sqrt(_OWN_HARMONICS) * np.einsum("ij,ij->i", waves, self._own_coefficients())
 
     def _own_coefficients(self) -> Floats:
-        from historybias.observers.history.kernels import wander
-
         courses = {(item.sittings, item.time_constant) for item in self.observers if item.own_bias}
         if len(courses) > 1:
             raise InputError("Conditions with an own_bias must share its sittings and time_constant.")
@@ -128,5 +137,4 @@ class Session:
             drawn = self.rng.standard_normal((np.count_nonzero(~same), 2 * _OWN_HARMONICS))
             return np.asarray(drawn[np.cumsum(~same) - 1])
         coefficients = self.rng.standard_normal((len(same), 2 * _OWN_HARMONICS))
-        wander(coefficients, same * math.exp(-1 / time_constant))
-        return coefficients
+        return autoregressive(coefficients, same * math.exp(-1 / time_constant))

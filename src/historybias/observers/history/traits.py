@@ -18,7 +18,7 @@ ANY_SIZE = (-math.inf, math.inf)
 
 @dataclass(frozen=True, kw_only=True)
 class Observer:
-    """The traits of `HistoryObserver` and `CurveObserver` alike. Sizes are in the units of the errors.
+    """The traits that all history observers have. Sizes are in the units of the errors.
 
     Attributes
     ----------
@@ -32,6 +32,9 @@ class Observer:
         The shares of trials with a uniform guess, and with no response.
     amplitude_spread
         The SD of the history bias between participants, as a share of its mean.
+    amplitude_correlation
+        How well a participant's history bias in one condition predicts that in another, from 0 to 1.
+        Below 1, a contrast between conditions has a spread of its own.
     noise_spread
         The SD of the natural log of the noise SD between participants.
     own_bias
@@ -48,6 +51,7 @@ class Observer:
     guess_rate: float = 0.0
     missing_rate: float = 0.0
     amplitude_spread: float = 0.0
+    amplitude_correlation: float = 0.0
     noise_spread: float = 0.0
     own_bias: float = 0.0
     sittings: int = 1
@@ -59,6 +63,7 @@ class Observer:
         "guess_rate": (0, 1),
         "missing_rate": (0, 1),
         "amplitude_spread": (0, 100),
+        "amplitude_correlation": (0, 1),
         "noise_spread": (0, 2),
         "own_bias": (0, math.inf),
         "time_constant": (1, math.inf),
@@ -91,7 +96,7 @@ class Observer:
     def respond_in_turn(
         cls, observers: Sequence[Self], turns: Ints, design: Trials, rng: np.random.Generator
     ) -> Floats:
-        """Respond as `observers[turns[row]]` on each row. Participants keep their own traits throughout."""
+        """Respond as `observers[turns[row]]` on each row. Participants keep their noise and own bias."""
         session = Session(observers, turns, design, rng)
         positions = cls._positions(session)
         return design.space.shift(1.0 if design.space.log else 0.0, positions * session.unit)

@@ -2,37 +2,26 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from historybias.observers.history.senses import Senses
+from historybias.observers.history.posterior import PeakTable, mean_shift
 from tests.plain import observer as plain
 
 
 def decoded(measurements, centres, sensory, kappa, p_stable):
-    """Each measurement's peak, with the centre as the previous trial's stimulus."""
-    count = len(measurements) + 1
-    responses = np.r_[0.0, measurements]
-    Senses(np.r_[sensory[0], sensory]).decode(
-        responses,
-        np.r_[centres, 0.0],
-        np.ones(count),
-        np.ones(count, dtype=bool),
-        np.zeros(count, dtype=np.int64),
-        [(1.5 * kappa, p_stable, False)],
-    )
-    return responses[1:]
+    table = PeakTable(sensory, np.full(len(sensory), 1.5 * kappa), np.full(len(sensory), p_stable))
+    return measurements + table.shift(centres - measurements, slice(None))
 
 
 def wrapped(angles):
     return np.angle(np.exp(1j * angles))
 
 
-@pytest.mark.parametrize("concentration", [0.02, 1, 3, 12, 500, 20_000])
-def test_noise_is_von_mises(concentration):
-    class EvenScores:
-        def standard_normal(self, count):
-            return stats.norm.ppf((np.arange(count) + 0.5) / count)
-
-    noise = Senses(np.full(2000, float(concentration))).noise(EvenScores())
-    assert stats.vonmises.cdf(noise, concentration) == pytest.approx((np.arange(2000) + 0.5) / 2000, abs=1e-4)
+@pytest.mark.parametrize(("sensory", "prior", "p_stable"), [(12, 12, 0.8), (2, 30, 0.3), (300, 2.6, 1.0)])
+def test_mean_is_that_of_the_literal_grid(sensory, prior, p_stable):
+    grid, distances = np.linspace(-np.pi, np.pi, 4000, endpoint=False), np.linspace(-3, 3, 41)
+    stable = stats.vonmises.pdf(grid, prior, loc=distances[:, None])
+    posterior = stats.vonmises.pdf(grid, sensory) * (p_stable * stable + (1 - p_stable) / (2 * np.pi))
+    literal = np.angle(posterior @ np.exp(1j * grid))
+    assert mean_shift(distances, sensory, prior, p_stable) == pytest.approx(literal, abs=1e-9)
 
 
 @pytest.mark.parametrize(
