@@ -30,7 +30,7 @@ def previous(trials, errors, against="stimulus", **options):
 
 @pytest.mark.parametrize(("period", "step"), [(180, 1e-6), (180, 1), (180, 15), (360, 90), (2 * np.pi, 0.1)])
 @pytest.mark.parametrize("against", ["stimulus", "response"])
-def test_curve_is_the_circular_mean_and_sd_of_each_window(period, step, against):
+def test_curve_is_the_circular_mean_of_each_window(period, step, against):
     rng = np.random.default_rng(0)
     space = Space(period)
     errors = rng.normal(0, period / 15, 800)
@@ -48,20 +48,16 @@ def test_curve_is_the_circular_mean_and_sd_of_each_window(period, step, against)
             continue
         ends = {"low": -period / 2, "high": period / 2}
         assert point.mean == pytest.approx(stats.circmean(inside, **ends))
-        if len(inside) > 1:
-            unbiased = np.sqrt(len(inside) / (len(inside) - 1))
-            assert point.scatter == pytest.approx(stats.circstd(inside, **ends) * unbiased)
 
 
-def test_band_of_one_participant_on_a_line_is_the_t_interval():
+def test_band_of_a_short_sitting_on_a_line_is_the_t_interval():
     rng = np.random.default_rng(1)
-    errors = rng.normal(0, 0.1, 300)
-    trials = study(rng.uniform(1, 2, 300), errors, 1, Space(None))
+    errors = rng.normal(0, 0.1, 60)
+    trials = study(rng.uniform(1, 2, 60), errors, 1, Space(None))
     curve = previous(trials, errors)
     inside = errors[np.abs(-trials.table.stimulus.diff() - curve.distance[50]) <= curve.distance.max() / 15]
     expected = stats.ttest_1samp(inside, 0).confidence_interval()
     assert (curve.ci_low[50], curve.ci_high[50]) == pytest.approx(expected)
-    assert curve.scatter[50] == pytest.approx(inside.std(ddof=1))
 
 
 @pytest.mark.parametrize(("participants", "spread"), [(2, 0), (8, 6), (30, 6)])

@@ -25,7 +25,7 @@ class Mean(NamedTuple):
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Floats:
     """The quotient, or `otherwise` where `bottom` is not above zero."""
-    out = np.full(np.broadcast(top, bottom).shape, otherwise)
+    out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=np.float64)
     return np.asarray(np.divide(top, bottom, out=out, where=np.greater(bottom, 0)))
 
 

@@ -1,32 +1,123 @@
-"""Model-free summaries of errors: sliding means with bands, their scatter, and the folded mean.
+"""Curves that assume no shape: sliding means of the errors, with 95% bands.
 
 `errors` always has one value a row of `trials.table`, NaN where the trial is not analysed.
 """
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
-from historybias.common.compiled import kernel
-from historybias.common.stats import FEWEST_PARTICIPANTS, ratio, t_95
+from historybias.common.stats import ratio
+from historybias.common.tidy import stack
+from historybias.history.averages import Average, independent_units
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 POINTS = 91
-HALF_WINDOW = 3  # In steps between points: 6 degrees of 180.
-_MOST_DEGREES_OF_FREEDOM = 300
+WINDOWS_ACROSS = 15  # Unless the user sets the window: 12 degrees of 180.
 _ROUNDING = 1e-9
 
-# A slot is one of the points or the gap after it, so that a window holds both of its ends: discrete
-# stimuli often fall exactly there. Slots past either end of the points complete the outer windows.
-_MARGIN = 2 * HALF_WINDOW
-_SLOTS = 2 * POINTS - 1 + 2 * _MARGIN
-_SLOTS_AROUND = 2 * (POINTS - 1)
+
+@dataclass(frozen=True)
+class Windows:
+    """A window of one `width` around each of the evenly spaced `points`. A window holds both of its ends."""
+
+    points: Floats
+    width: float
+    space: Space
+
+    @classmethod
+    def over(cls, low: float, high: float, width: float | None, space: Space) -> "Windows":
+        return cls(np.linspace(low, high, POINTS), width or (high - low) / WINDOWS_ACROSS, space)
+
+    @classmethod
+    def over_distances(cls, distance: Floats, width: float | None, space: Space) -> "Windows":
+        """The whole of a circle. On a line, a few wild responses must not stretch the curve."""
+        if space.period:
+            reach = space.period / 2
+        else:
+            sizes = np.abs(distance[np.abs(distance) > 0])
+            reach = float(min(sizes.max(), 1.5 * np.quantile(sizes, 0.95))) if len(sizes) else 1.0
+        return cls.over(-reach, reach, width, space)
+
+    def sums(self, places: Floats, terms: list[Floats], groups: Ints, n_groups: int) -> list[Floats]:
+        """The sum of each of `terms` for each group and window. Trials in group -1 are left out."""
+        step = self.points[1] - self.points[0]
+        middle, half = (places - self.points[0]) / step, self.width / 2 / step + _ROUNDING
+        # A trial joins a running sum at the first window that holds it, and leaves after the last.
+        margin = math.ceil(half) if self.space.circular else 0
+        size = POINTS + 2 * margin + 1
+        offsets = np.where(np.isnan(places) | (groups < 0), n_groups, groups) * size
+        joins, leaves = (
+            offsets + np.fmin(np.fmax(window + margin, 0), size - 1).astype(np.int64)
+            for window in (np.ceil(middle - half), np.floor(middle + half) + 1)
+        )
+        length = (n_groups + 1) * size
+        changes = [np.bincount(joins, term, length) - np.bincount(leaves, term, length) for term in terms]
+        sums = np.reshape(changes, (len(terms), -1, size))[:, :-1, :-1].cumsum(axis=2)
+        if self.space.circular:
+            turn, overlap = POINTS - 1, 2 * margin + 1
+            sums[..., :overlap] = sums[..., turn:] = sums[..., :overlap] + sums[..., turn:]
+        return list(sums[..., margin : margin + POINTS])
+
+    def means(self, places: Floats, values: Floats, weights: Floats) -> Floats:
+        """The weighted arithmetic mean of `values` in each window."""
+        terms = [np.nan_to_num(values) * weights, weights]
+        total, weight = self.sums(places, terms, np.zeros(len(places), dtype=np.int64), 1)
+        return ratio(total[0], np.where(weight[0] > _ROUNDING, weight[0], 0))
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Errors to average along some axis. `weights` are 0 where a trial is not analysed."""
+
+    trials: Trials
+    values: Floats
+    weights: Floats
+
+    @classmethod
+    def unweighted(cls, trials: Trials, values: Floats) -> "Errors":
+        return cls(trials, values, 1.0 - np.isnan(values))
+
+    @cached_property
+    def _terms(self) -> list[Floats]:
+        """Each error as a vector (y, x) such that the direction of their sum gives their mean, and its weight."""
+        space, errors = self.trials.space, np.where(self.weights > 0, self.values, 0)
+        y, x = (np.sin(space.phase(errors)), np.cos(space.phase(errors))) if space.circular else (errors, 1)
+        return [y * self.weights, x * self.weights, self.weights]
+
+    @cached_property
+    def _units(self) -> Ints:
+        return independent_units(self.trials.codes("participant"), self.weights)
+
+    def along(self, windows: Windows, places: Floats) -> Average:
+        """The mean in each window, which on a circle is the circular mean."""
+        return self._average(*windows.sums(places, self._terms, self._units, self._units.max() + 1))
+
+    def by_level(self, windows: Windows, places: Floats, levels: Ints, count: int) -> tuple[Average, Average]:
+        """A row of means for each level, and the same folded: toward the source, by the size of the distance."""
+        groups = np.where(levels < 0, -1, self._units * count + levels)
+        sums = windows.sums(places, self._terms, groups, (self._units.max() + 1) * count)
+        y, x, weight = (part.reshape(-1, count, POINTS) for part in sums)
+        ahead, behind = np.s_[..., POINTS // 2 :], np.s_[..., POINTS // 2 :: -1]
+        folded = y[ahead] - y[behind], x[ahead] + x[behind], weight[ahead] + weight[behind]
+        return self._average(y, x, weight), self._average(*folded)
+
+    def _average(self, y: Floats, x: Floats, weight: Floats) -> Average:
+        space = self.trials.space
+        weight = np.where(weight > _ROUNDING, weight, 0)  # A running sum does not return to exactly zero.
+        if not space.circular:
+            return Average.of(y, weight)
+        total_y, total_x = y.sum(axis=0), x.sum(axis=0)
+        mean = np.where(weight.any(axis=0), np.arctan2(total_y, total_x), np.nan)
+        across = ratio(y * np.cos(mean) - x * np.sin(mean), np.hypot(total_y, total_x))
+        return Average.around(mean * space.per_radian, across * space.per_radian, weight)
 
 
 def shuffled_neighbours(trials: Trials, rng: np.random.Generator) -> Ints:
@@ -46,6 +137,20 @@ def distances(values: Floats, neighbours: Ints, stimulus: Floats, space: Space) 
     return space.difference(np.append(values, np.nan)[neighbours], stimulus)
 
 
+def directions(distance: Floats, space: Space) -> Floats:
+    """The sign of each distance. It is 0 for one that is missing, zero, or half a period."""
+    size = np.abs(distance)
+    furthest = space.period / 2 * (1 - _ROUNDING) if space.period else math.inf
+    return np.where((size > _ROUNDING * (space.period or 0.0)) & (size < furthest), np.sign(distance), 0)
+
+
+def folded_error(distance: Floats, errors: Floats, space: Space) -> float:
+    """The mean error in the direction of the inducer."""
+    toward = directions(distance, space)
+    directed = (toward != 0) & ~np.isnan(errors)
+    return float(np.mean(toward * errors, where=directed)) if directed.any() else math.nan
+
+
 def bias_curves(
     trials: Trials,
     errors: Floats,
@@ -59,7 +164,7 @@ def bias_curves(
     `fit(order, against, distances)` gives the fitted curve. With an `inducer_lag`, each inducer gets a
     curve too, under the order "previous". `responses` stand in for the trials' own as history.
     """
-    space, stimulus, starts = trials.space, trials.values("stimulus"), trials.starts()
+    space, stimulus = trials.space, trials.values("stimulus")
     history = {
         "stimulus": stimulus,
         "response": trials.values("response") if responses is None else responses,
@@ -70,160 +175,28 @@ def bias_curves(
         wanted += [
             ("previous", name, trials.values(column), rows) for name, column in trials.inducers.items()
         ]
-    components = _components(errors, space)
-    labels, grids, sums, fitted = [], [], [], []
+    averaged, blocks = Errors.unweighted(trials, errors), []
     for order, against, values, rows in wanted:
-        distance = distances(values, rows, stimulus, space)
-        grid = np.linspace(-1.0, 1.0, POINTS) * _reach(distance, errors, space)
-        labels.append((order, against))
-        grids.append(grid)
-        sums.append(_sums_along(grid, distance, components, starts, space))
-        fitted.append(fit(order, against, grid) if fit else np.full(POINTS, np.nan))
-    mean, margin, scatter = _summarise(np.concatenate(sums, axis=1), space)
-    orders, againsts = np.repeat(np.array(labels, dtype=object), POINTS, axis=0).T
-    columns = {"order": orders, "against": againsts, "distance": np.concatenate(grids), "mean": mean}
-    columns |= {"ci_low": mean - margin, "ci_high": mean + margin}
-    return pd.DataFrame(columns | {"fit": np.concatenate(fitted), "scatter": scatter}, copy=False)
+        distance = np.where(np.isnan(errors), np.nan, distances(values, rows, stimulus, space))
+        windows = Windows.over_distances(distance, None, space)
+        means = averaged.along(windows, distance)
+        variance = windows.means(distance, errors**2, averaged.weights) - means.value**2
+        blocks.append(
+            {"order": order, "against": against, "distance": windows.points, **means.interval("mean")}
+            | {"fit": fit(order, against, windows.points) if fit else np.nan}
+            | {"scatter": np.sqrt(np.maximum(variance, 0))}
+        )
+    return stack(blocks)
 
 
 def stimulus_bias(trials: Trials, before: Floats, after: Floats) -> pd.DataFrame:
     """The `stimulus_bias` table of a `HistoryResult`, from the errors before and after correction."""
-    space, starts = trials.space, trials.starts()
+    space = trials.space
     position = space.position(trials.values("stimulus"))
     low, high = (0.0, space.period) if space.period else (np.nanmin(position), np.nanmax(position))
-    grid = np.linspace(low, high if high > low else low + 1, POINTS)
-    columns = {"stimulus": np.exp(grid) if space.log else grid}
+    windows = Windows.over(low, high if high > low else low + 1, None, space)
+    columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
     for name, errors in {"before": before, "after": after}.items():
-        sums = _sums_along(grid, position, _components(errors, space), starts, space)
-        mean, margin, _ = _summarise(sums, space)
-        columns |= {name: mean, f"{name}_ci_low": mean - margin, f"{name}_ci_high": mean + margin}
+        mean, ci_low, ci_high = Errors.unweighted(trials, errors).along(windows, position).interval(name).values()
+        columns |= {name: mean, f"{name}_ci_low": ci_low, f"{name}_ci_high": ci_high}
     return pd.DataFrame(columns, copy=False)
-
-
-def window_means(grid: Floats, distance: Floats, values: Floats, space: Space) -> Floats:
-    """The arithmetic mean of `values` in the window of each point of a curve's `grid`."""
-    sums = _sums_along(grid, distance, (values, np.ones(len(values))), np.array([0, len(values)]), space)
-    return ratio(sums[1], sums[0])
-
-
-def folded_error(distance: Floats, errors: Floats, space: Space) -> float:
-    """The mean error in the direction of the inducer. Zero and half a period have no direction."""
-    size = np.abs(distance)
-    furthest = space.period / 2 * (1 - _ROUNDING) if space.period else math.inf
-    directed = (size > _ROUNDING * (space.period or 0.0)) & (size < furthest) & ~np.isnan(errors)
-    return float(np.mean(np.sign(distance) * errors, where=directed)) if directed.any() else math.nan
-
-
-def _reach(distance: Floats, errors: Floats, space: Space) -> float:
-    """How far a curve runs each way. On a line, a few wild responses must not stretch it."""
-    if space.period:
-        return space.period / 2
-    sizes = np.abs(distance[~np.isnan(distance + errors)])
-    sizes = sizes[sizes > 0]
-    return float(min(sizes.max(), 1.5 * np.quantile(sizes, 0.95))) if len(sizes) else 1.0
-
-
-def _components(errors: Floats, space: Space) -> tuple[Floats, Floats]:
-    """Each error as a vector (y, x), such that the direction of a sum of them gives their mean."""
-    if not space.circular:
-        return np.array(errors), np.ones(len(errors))
-    # One tangent costs less than a sine and a cosine.
-    tangent = np.tan(space.phase(errors) / 2)
-    scale = 2 / (1 + tangent**2)
-    return tangent * scale, scale - 1
-
-
-def _sums_along(
-    grid: Floats, values: Floats, components: tuple[Floats, Floats], starts: Ints, space: Space
-) -> Floats:
-    steps = (values - grid[0]) * ((POINTS - 1) / (grid[-1] - grid[0]))
-    sums = np.zeros((11, POINTS))
-    _add_window_sums(steps, *components, starts, space.circular, np.zeros((_SLOTS, 6)), sums)
-    return sums
-
-
-@kernel
-def _add_window_sums(
-    steps: Floats, y: Floats, x: Floats, starts: Ints, circular: bool, slots: Floats, sums: Floats
-) -> None:
-    """Sum, for each window, the rows that `_summarise` names."""
-    for person in range(len(starts) - 1):
-        for row in range(starts[person], starts[person + 1]):
-            step = steps[row]
-            if abs(step - POINTS // 2) <= POINTS // 2 + HALF_WINDOW and not math.isnan(y[row]):
-                slot = math.floor(step + _ROUNDING) + math.ceil(step - _ROUNDING) + _MARGIN
-                slots[slot, 0] += 1
-                slots[slot, 1] += y[row]
-                slots[slot, 2] += x[row]
-                slots[slot, 3] += y[row] * y[row]
-                slots[slot, 4] += y[row] * x[row]
-                slots[slot, 5] += x[row] * x[row]
-        if circular:
-            _join_ends(slots, 0)
-        for point in range(POINTS):
-            n = total_y = total_x = 0.0
-            for slot in range(2 * point, 2 * point + 2 * _MARGIN + 1):
-                n += slots[slot, 0]
-                total_y += slots[slot, 1]
-                total_x += slots[slot, 2]
-            sums[0, point] += n
-            sums[1, point] += total_y
-            sums[2, point] += total_x
-            sums[6, point] += total_y * total_y
-            sums[7, point] += total_y * total_x
-            sums[8, point] += total_x * total_x
-            sums[9, point] += n * n
-            sums[10, point] += n > 0
-        for slot in range(_SLOTS):
-            slots[slot, 0] = slots[slot, 1] = slots[slot, 2] = 0.0
-    if circular:
-        _join_ends(slots, 3)
-    for column in range(3, 6):
-        for point in range(POINTS):
-            for slot in range(2 * point, 2 * point + 2 * _MARGIN + 1):
-                sums[column, point] += slots[slot, column]
-
-
-@kernel
-def _join_ends(slots: Floats, first: int) -> None:
-    """Pool, in three columns from `first`, the slots that are the same place on a circle."""
-    for slot in range(_SLOTS - _SLOTS_AROUND):
-        for column in range(first, first + 3):
-            slots[slot, column] += slots[slot + _SLOTS_AROUND, column]
-            slots[slot + _SLOTS_AROUND, column] = slots[slot, column]
-
-
-def _summarise(sums: Floats, space: Space) -> tuple[Floats, Floats, Floats]:
-    """Each window's mean, the half-width of its 95% band, and its SD. NaN where trials are too few."""
-    n, y, x = sums[:3]
-    trial_products, participant_products, (squared_counts, participants) = sums[3:6], sums[6:9], sums[9:]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        by_participant = participants >= FEWEST_PARTICIPANTS
-        # Participants with unequal shares of a window count as fewer than they are.
-        units = np.where(by_participant, n**2 / squared_counts, n)
-        yy, yx, xx = np.where(by_participant, participant_products, trial_products)
-        if space.circular:
-            scale, length = space.per_radian, np.hypot(y, x)
-            mean, along, across = np.arctan2(y, x), x / length, y / length
-            variance = -2 * np.log(length / n)
-        else:
-            scale, length = 1.0, n
-            mean, along, across = y / n, 1.0, y / n
-            variance = trial_products[0] / n - mean**2
-        # The sandwich variance: the sum over units of the squared deviation across the mean's direction.
-        deviations = np.maximum(yy * along**2 - 2 * yx * along * across + xx * across**2, 0)
-        freedom = np.clip(np.rint(units - 1), 1, _MOST_DEGREES_OF_FREEDOM).astype(np.int64)
-        margin = (
-            _t_quantiles().take(freedom, mode="clip") * np.sqrt(deviations * units / (units - 1)) / length
-        )
-        scatter = np.sqrt(np.maximum(variance, 0) * n / (n - 1))
-    return (
-        np.where(n > 0, mean * scale, np.nan),
-        np.where(n > 1, margin * scale, np.nan),
-        np.where(n > 1, scatter * scale, np.nan),
-    )
-
-
-@cache
-def _t_quantiles() -> Floats:
-    return t_95(np.arange(_MOST_DEGREES_OF_FREEDOM + 1))

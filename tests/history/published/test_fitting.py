@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from historybias.history.published.family import family, unit_curve
-from historybias.history.published.fitting import fit_groups
+from historybias.history.published.fitting import fit_groups, unit_curve
+from historybias.history.published.search import MIXTURES, NODE_PEAKS, PEAKS
 from historybias.trials.space import Space
 from tests.plain import published as plain
 
@@ -13,7 +13,7 @@ SPACE = Space(180.0)
 
 def fitted(distances, errors, shape="dovm", groups=1):
     starts = np.arange(groups + 1) * (len(errors) // groups)
-    return fit_groups(np.array([*distances, errors]), starts, family(shape), SPACE)
+    return fit_groups(np.array([*distances, errors]), starts, shape, SPACE)
 
 
 def two_distances(rng, trials, noise=10, step=1e-6):
@@ -22,10 +22,10 @@ def two_distances(rng, trials, noise=10, step=1e-6):
 
 
 @pytest.mark.parametrize("shape", ["dovm", "dog"])
-def test_the_basis_gives_the_curve_of_every_width(shape):
-    curves = family(shape)
-    exact = unit_curve(shape, np.linspace(0, np.pi, len(curves.basis))[:, None], curves.peaks[::64])
-    assert np.abs(curves.basis @ curves.mixtures[::64].T - exact).max() < 5e-5
+def test_the_nodes_give_the_curve_of_every_width(shape):
+    phases = np.linspace(0, np.pi, 2000)[:, None]
+    mixed = unit_curve(shape, phases, NODE_PEAKS) @ MIXTURES[::64].T
+    assert np.abs(mixed - unit_curve(shape, phases, PEAKS[::64])).max() < 5e-5
 
 
 @pytest.mark.parametrize(("shape", "widths"), [("dovm", (0.5, 12)), ("dovm", (80, 3)), ("dog", (30, 8))])

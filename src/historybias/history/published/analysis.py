@@ -9,7 +9,6 @@ from historybias.common.options import one_of, whole_number
 from historybias.common.tidy import stack
 from historybias.history import curves
 from historybias.history.published import tables
-from historybias.history.published.family import family
 from historybias.history.published.fitting import Fits, fit_groups, fit_surrogates, pairs
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared, prepare
 from historybias.trials.table import Trials
@@ -42,13 +41,13 @@ def published_tables(
     # Later lags come last, so that no random draw depends on how many were asked for.
     for order, lag in [(order, 1) for order in neighbours] + [("previous", n) for n in range(2, lags + 1)]:
         data = pairs(trials, prepared, neighbours[order] if lag == 1 else trials.neighbours(lag))
-        fits[order, lag] = fit_groups(data, starts, family(shape), space)
+        fits[order, lag] = fit_groups(data, starts, shape, space)
         if order == "previous":
             _require_a_fit(fits[order, lag], lag)
             effects.append(tables.effects(lag, fits[order, lag], data))
         if bootstrap and not lean:
             keys = {"order": order, "lag": lag, "surrogate": np.arange(1, bootstrap + 1)[:, None]}
-            drawn = fit_surrogates(data, bootstrap, family(shape), space, rng)
+            drawn = fit_surrogates(data, bootstrap, shape, space, rng)
             surrogates.append(tables.fitted_curves(keys, drawn, slice(bootstrap)))
     by_lag = {lag: fit for (order, lag), fit in fits.items() if order == "previous"}
     found = {"effects": stack(effects), "tests": stack([tables.tests(*item) for item in by_lag.items()])}
@@ -78,7 +77,7 @@ def participant_amplitudes(
 ) -> Floats:
     """The lag-1 amplitudes: a row for each participant and a column for each of `fitting.CURVES`."""
     data = pairs(trials, prepare(trials, harmonics, correct, trim), trials.neighbours(1))
-    return fit_groups(data, trials.starts(), family(shape), trials.space).amplitude[:-1]
+    return fit_groups(data, trials.starts(), shape, trials.space).amplitude[:-1]
 
 
 def _require_a_fit(fits: Fits, lag: int) -> None:

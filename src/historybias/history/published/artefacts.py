@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.options import resolve_seed
+from historybias.common.tidy import stack
 from historybias.history import curves
 from historybias.history.published.preparation import prepare
 from historybias.trials.table import Trials
@@ -45,11 +46,12 @@ def predict_artefacts(trials: Trials, harmonics: int = 6, seed: int | None = 0) 
         ),
         "cardinal": (shuffled, raw, trials.space.wrap(raw - corrected)),
     }
-    parts = []
-    for artefact, (rows, errors, predictors) in cases.items():
-        curve = curves.bias_curves(trials, errors, {artefact: rows}).query("against == 'response'")
+    blocks = []
+    for artefact, (rows, values, predictors) in cases.items():
+        errors = curves.Errors.unweighted(trials, values)
         distance = curves.distances(prepared.responses, rows, trials.values("stimulus"), trials.space)
-        predicted = curves.window_means(curve["distance"].to_numpy(), distance, predictors, trials.space)
-        named = curve.rename(columns={"order": "artefact", "mean": "observed"}).assign(predicted=predicted)
-        parts.append(named[["artefact", "distance", "observed", "ci_low", "ci_high", "predicted"]])
-    return pd.concat(parts, ignore_index=True)
+        windows = curves.Windows.over_distances(distance, None, trials.space)
+        observed = errors.along(windows, distance).interval("observed")
+        predicted = windows.means(distance, predictors, errors.weights)
+        blocks.append({"artefact": artefact, "distance": windows.points, **observed, "predicted": predicted})
+    return stack(blocks)

@@ -1,6 +1,7 @@
 """Errors as the published analysis takes them: trimmed if asked, less each participant's own bias."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -80,30 +81,13 @@ def trimmed(errors: Floats, participant_codes: Ints, rule: str | None) -> Bools:
 
 
 def harmonic_bias(phase: Floats, errors: Floats, starts: Ints, harmonics: int) -> Floats:
-    """Each participant's least-squares fit of `errors` on cos(k phase) and sin(k phase), at every trial.
-
-    The terms are taken as z^k for k = +-1 .. +-harmonics, where z = exp(i phase). The product of two is
-    another power of z, so the normal equations need only each participant's sums of powers.
-    """
-    known = ~np.isnan(errors)
-    turn = np.exp(1j * phase)
-    sums = np.empty((len(starts) - 1, 2 * harmonics + 1), dtype=np.complex128)
-    weighted = np.empty((len(starts) - 1, harmonics + 1), dtype=np.complex128)
-    factor, power = np.where(known, turn, 0), known.astype(np.complex128)
-    weights = np.where(known, errors, 0j)
-    for k in range(2 * harmonics + 1):
-        sums[:, k] = np.add.reduceat(power, starts[:-1])
-        if k <= harmonics:
-            weighted[:, k] = np.add.reduceat(power * weights, starts[:-1])
-        power *= factor
-    orders = np.concatenate([np.arange(-harmonics, 0), np.arange(1, harmonics + 1)])
-    normal = np.hstack([sums[:, :0:-1].conj(), sums])[:, orders - orders[:, None] + 2 * harmonics]
-    normal += _RIDGE * (sums[:, :1, None] + 1) * np.eye(2 * harmonics)
-    targets = np.hstack([weighted[:, :0:-1], weighted[:, 1:].conj()])
-    solution = np.linalg.solve(normal, targets[..., None])[..., 0]
-    coefficients = (solution + solution[:, ::-1].conj())[:, harmonics:]
-    total, counts = np.zeros_like(turn), np.diff(starts)
-    for column in coefficients.T[::-1]:
-        total += np.repeat(column, counts)
-        total *= turn
-    return np.asarray(total.real)
+    """Each participant's least-squares fit of `errors` on cos(k phase) and sin(k phase), at every trial."""
+    bias = np.empty(len(phase))
+    for start, stop in pairwise(starts.tolist()):
+        # The real and imaginary parts of exp(i phase) to the power k.
+        waves = np.exp(1j * phase[start:stop, None]).repeat(harmonics, axis=1).cumprod(axis=1).view(np.float64)
+        known = ~np.isnan(errors[start:stop])
+        terms = waves[known]
+        normal = terms.T @ terms + _RIDGE * (len(terms) + 1) * np.eye(2 * harmonics)
+        bias[start:stop] = waves @ np.linalg.solve(normal, terms.T @ errors[start:stop][known])
+    return bias

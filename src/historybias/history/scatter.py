@@ -1,0 +1,163 @@
+"""How widely errors scatter when the previous stimulus was near, at a middle distance, or far.
+
+What is left of each error, once its biases are removed, is taken to be Gaussian noise or a uniform guess.
+The noise has a variance for each participant and range, times a factor for each stimulus and condition.
+Without that factor, stimuli that are hard to report would inflate whichever range they mostly fall in.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from historybias.common.arrays import Floats, Ints
+from historybias.common.stats import known_mean, ratio
+from historybias.common.tidy import stack
+from historybias.history.averages import level_sums, mean_over_participants, pairs_of, participants_means
+from historybias.trials.table import Trials
+
+RANGES = ("near", "middle", "far")
+FEWEST_IN_RANGE = 5
+
+_CELLS = len(RANGES) + 1  # A participant's last cell holds their trials with no previous stimulus.
+_STIMULUS_BINS = 8
+_TRIALS_PER_STRATUM = 100
+_PRIOR_TRIALS = 2.0  # A cell's variance starts from this many trials' worth of its participant's.
+_ROUNDS = 12
+_SD_PER_MEDIAN = 1.4826
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The fitted noise, with a value for each trial.
+
+    Attributes
+    ----------
+    weights
+        The probability that the trial was not a guess, or 0 if it is not analysed.
+    squares
+        Its squared residual, as it would be for the average stimulus and condition.
+    ranges
+        Its index into `RANGES`, or -1. `edges` are the four distances that bound those.
+    """
+
+    weights: Floats
+    squares: Floats
+    ranges: Ints
+    edges: Floats
+
+
+def fit_noise(trials: Trials, residuals: Floats, distance: Floats, conditions: Ints) -> Noise:
+    """Fit the mixture by expectation maximisation. `residuals` are NaN where a trial is not analysed."""
+    rows = np.flatnonzero(~np.isnan(residuals))
+    edges, ranges = _ranges(trials, np.where(np.isnan(residuals), np.nan, distance))
+    people, errors = trials.codes("participant")[rows], residuals[rows]
+    sides = np.nan_to_num(np.sign(distance[rows])) * (ranges[rows] >= 0)
+    cells, strata = people * _CELLS + ranges[rows] % _CELLS, _strata(trials, rows, conditions)
+    size = (people.max(initial=0) + 1) * _CELLS
+
+    def by_cell(values: Floats) -> Floats:
+        return np.bincount(cells, values, size).reshape(-1, _CELLS)
+
+    robust_sd = _SD_PER_MEDIAN * pd.Series(np.abs(errors)).groupby(people).transform("median").to_numpy()
+    stimuli = trials.space.position(trials.values("stimulus"))
+    guess_span = trials.space.period or np.maximum(np.nanmax(stimuli) - np.nanmin(stimuli), 12 * robust_sd)
+    # Where people choose among a few responses, one step away is an ordinary error, however rare.
+    steps = np.diff(np.unique(trials.space.position(trials.values("response")[rows])))
+    least = np.median(steps) ** 2 / 4 if len(steps) else 1.0
+    variance, guess_rate = robust_sd**2, np.full(len(rows), 0.05)
+    counts, squares, factor = by_cell(np.ones(len(rows))), errors**2, np.ones(len(rows))
+    for _ in range(_ROUNDS):
+        variance = np.maximum(variance, least)
+        noise = (1 - guess_rate) * np.exp(-squares / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+        weights = ratio(noise, noise + guess_rate / guess_span, 0)
+        # The participant's own mean pull in this range is bias, not scatter. Fitting it uses up a trial.
+        sided = by_cell(weights * sides**2).take(cells)
+        pull = sides * ratio(by_cell(weights * sides * errors).take(cells), sided, 0) * (sided > 2)
+        squares = (errors - pull) ** 2 / (1 - ratio(sides**2, sided, 0) * (sided > 2))
+        totals, sizes = by_cell(weights * squares / factor), by_cell(weights)
+        own = ratio(totals.sum(axis=1), sizes.sum(axis=1), 0)[:, None]
+        variance = np.maximum(((totals + _PRIOR_TRIALS * own) / (sizes + _PRIOR_TRIALS)).take(cells), 1e-30)
+        factor = _mean_by(strata, squares / variance, weights)
+        factor /= _mean_by(people, factor, weights)
+        variance *= factor
+        guess_rate = _guess_rates(counts - sizes, counts).take(cells)
+    all_weights, all_squares = np.zeros((2, len(trials)))
+    all_weights[rows], all_squares[rows] = weights, squares / factor
+    return Noise(all_weights, all_squares, ranges, edges)
+
+
+def scatter_tables(trials: Trials, noise: Noise) -> dict[str, pd.DataFrame]:
+    """The tables `scatter`, `scatter_tests` and `participant_scatter` of a `HistoryResult`."""
+    people, count = trials.codes("participant"), len(RANGES)
+    n = level_sums(noise.weights, people, noise.ranges, count)
+    variance = ratio(level_sums(noise.weights * noise.squares, people, noise.ranges, count), n)
+    measured = (n >= FEWEST_IN_RANGE) & (variance > 0)
+    # The root of an unbiased variance falls short of the SD, by more where trials are few.
+    sd = np.where(measured, np.sqrt(variance) * (1 + ratio(0.25, n - 1)), np.nan)
+
+    cell = people, noise.ranges
+    weights = noise.weights * (noise.ranges >= 0) * measured[cell]
+    excess = np.nan_to_num(ratio(noise.squares, variance[cell]) - 1)
+    # A wider noise takes in more of the doubtful trials, so the SD moves further than one trial moves it.
+    taken_in = level_sums(weights * (1 - weights) * excess**2 / 2, people, noise.ranges, count)
+    response = 1 / (1 - np.minimum(ratio(taken_in, n, 0), 0.5))
+    # Each trial's own reading of its cell's SD. Their mean is that SD, and their spread gives its error.
+    readings = np.nan_to_num(sd[cell] * (1 + response[cell] * excess / 2))
+    percents = np.nan_to_num(100 * readings / known_mean(sd, 1)[people])
+    levels = (weights, people, noise.ranges, count)
+    # Only participants who have both ranges can show how those differ.
+    differences = {
+        name: _difference(percents, weights * (measured[:, b] & measured[:, a])[people], *levels[1:], b, a)
+        for name, b, a in pairs_of(RANGES)
+    }
+    names = np.array(trials.labels("participant"), dtype=object)[:, None]
+    group = {"range": RANGES, **mean_over_participants(readings, *levels).interval("sd")}
+    group |= {"distance_low": noise.edges[:-1], "distance_high": noise.edges[1:]}
+    return {
+        "scatter": stack([group | {"n_participants": measured.sum(axis=0)}]),
+        "scatter_tests": stack({"contrast": name, **test} for name, test in differences.items()),
+        "participant_scatter": stack(
+            [{"participant": names, "range": RANGES, **participants_means("sd", readings, *levels)}]
+        ),
+    }
+
+
+def _difference(
+    percents: Floats, weights: Floats, people: Ints, ranges: Ints, count: int, second: int, first: int
+) -> dict[str, Floats]:
+    means = mean_over_participants(percents, weights, people, ranges, count)
+    difference = means[second] - means[first]
+    return difference.test("percent", family=3) | {"p_uncorrected": difference.test("percent")["p_value"]}
+
+
+def _ranges(trials: Trials, distance: Floats) -> tuple[Floats, Ints]:
+    """Thirds of the way to the opposite stimulus on a circle, and thirds of the trials on a line."""
+    sizes = np.abs(distance)
+    known = ~np.isnan(sizes)
+    if trials.space.period:
+        edges = np.linspace(0, trials.space.period / 2, len(RANGES) + 1)
+    else:
+        edges = np.quantile(sizes[known] if known.any() else 0.0, np.linspace(0, 1, len(RANGES) + 1))
+    # Discrete stimuli fall on the edges, where rounding must not split equal distances.
+    return edges, np.where(known, np.searchsorted(edges[1:-1] * (1 + 1e-9), sizes), -1)
+
+
+def _strata(trials: Trials, rows: Ints, conditions: Ints) -> Ints:
+    """A code for each condition and bin of stimuli."""
+    position = trials.space.position(trials.values("stimulus")[rows])
+    codes = conditions[rows] + 1
+    bins = np.clip(len(rows) // (_TRIALS_PER_STRATUM * len(np.unique(codes)) or 1), 1, _STIMULUS_BINS)
+    edges = np.quantile(position, np.arange(1, bins) / bins) if len(rows) else []
+    return np.asarray(codes * bins + np.searchsorted(edges, position))
+
+
+def _mean_by(codes: Ints, values: Floats, weights: Floats) -> Floats:
+    """The weighted mean for each trial's code, drawn toward 1 by a trial's worth."""
+    return np.asarray(((np.bincount(codes, weights * values) + 1) / (np.bincount(codes, weights) + 1))[codes])
+
+
+def _guess_rates(guesses: Floats, counts: Floats) -> Floats:
+    """Each participant's rate, times a factor for each range that all participants share."""
+    own = ratio(guesses.sum(axis=1), counts.sum(axis=1), 0)[:, None]
+    return np.asarray((own * ratio(guesses.sum(axis=0), (own * counts).sum(axis=0), 1)).clip(1e-6, 0.95))
