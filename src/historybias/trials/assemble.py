@@ -11,40 +11,36 @@ from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
 from historybias.trials.checks import check
 from historybias.trials.checks.sequence import order_fault
-from historybias.trials.choices import code_choices
-from historybias.trials.columns import Columns, crossed, take
+from historybias.trials.choices import refuse_right_or_wrong
+from historybias.trials.columns import Columns
 from historybias.trials.formula import is_true
+from historybias.trials.labels import crossed, take
 from historybias.trials.order import Timeline, by_numbers, by_rows
-from historybias.trials.space import Space
+from historybias.trials.selection import criteria
+from historybias.trials.summary import summary
 from historybias.trials.table import Trials
 
 MAX_PARTICIPANTS = 100_000
 MAX_CONDITIONS = 100
 
 
-def assemble(columns: Columns, space: Space) -> Trials:
+def assemble(columns: Columns) -> Trials:
     """Build the trials and check them."""
-    study = _Study(columns)
+    request, study = columns.request, _Study(columns)
     timeline, rows = study.in_time_order()
     table = {name: _take(values, rows) for name, values in study.table.items()}
     table["run"] = timeline.run
-    if space.log:  # so that where="response > 0" is a way round responses with no logarithm
+    if request.space.log:  # so that where="response > 0" is a way round responses with no logarithm
         table["response"][~table["selected"] & (table["response"] <= 0)] = np.nan
     factors = _add_conditions(table, study, rows)
     moderators, inducers = (_add_numbers(table, study, rows, role) for role in ("moderator", "inducer"))
-    settings = columns.request.settings() | columns.origin
-    if study.named_by_file:
-        settings.pop("participant", None)
-    for text in columns.request.texts("choice"):
-        sides = space.wrap(table["stimulus"] - table.get("boundary", 0.0))
-        labels = take(columns.labels("choice", text, study.strict), rows)
-        table["choice"], settings["choice_coding"] = code_choices(
-            labels, sides, table["selected"], columns.request
-        )
+    settings = request.settings() | columns.origin | _add_choices(table, study, rows)
+    settings["criteria"] = criteria(columns, study.candidates)
     _limit(table["participant"], MAX_PARTICIPANTS, "participants", "Check the participant column.")
     frame = pd.DataFrame(table, copy=False)
-    trials = Trials(frame, space, factors, moderators, inducers, study.dropped, None, settings)
+    trials = Trials(frame, request.space, factors, moderators, inducers, study.dropped, None, settings)
     check(trials, columns, rows)
+    settings["summary"] = summary(trials, columns, rows)
     return replace(
         trials,
         factors=_unquoted(factors),
@@ -52,6 +48,18 @@ def assemble(columns: Columns, space: Space) -> Trials:
         inducers=_unquoted(inducers),
         order_fault=order_fault(trials, timeline.repeat),
     )
+
+
+def _add_choices(table: dict[str, Any], study: "_Study", rows: Ints) -> dict[str, object]:
+    """Add the choice and the feedback, and return how each was coded."""
+    columns = study.columns
+    codings: dict[str, object] = {}
+    for role in filter(columns.request.texts, ("choice", "feedback")):
+        signs, codings[f"{role}_coding"] = columns.coded(role, study.strict & study.kept)
+        table[role] = signs[rows]
+    if len(codings) == 2:
+        refuse_right_or_wrong(table["choice"], table["feedback"], columns.sides()[rows], columns.request)
+    return codings
 
 
 class _Study:
@@ -71,7 +79,6 @@ class _Study:
             self.unknown &= np.any([columns.numeric(text) for text in texts("stimulus", "response")], axis=0)
         self._drop("no stimulus", self.unknown, f"a stimulus in {texts('stimulus')[0]!r}")
         self._drop("not a trial", np.isnan(stimulus), f"a stimulus in {texts('stimulus')[0]!r}")
-        self.named_by_file = not any(text in columns.formulas for text in texts("participant"))
         self.table |= {"participant": self._participants(), "stimulus": stimulus, "response": response}
         if blocks := [columns.labels("block", text, self.strict) for text in texts("block")]:
             self.table["block"] = crossed(blocks, gap="none")
@@ -81,6 +88,7 @@ class _Study:
         for text in texts("trial"):
             self._drop("no trial number", np.isnan(self.table["trial"]), f"a trial number in {text!r}")
         self.table["selected"] = selected
+        self.candidates = np.flatnonzero(self.kept)
         for text in texts("where"):
             who = self.table["participant"].codes
             self._drop("not selected by where", ~np.isin(who, who[selected & self.kept]), f"{text!r} true")
@@ -96,14 +104,15 @@ class _Study:
         return columns.numbers("stimulus", texts("stimulus")[0], selected), selected
 
     def _participants(self) -> pd.Categorical:
-        if self.named_by_file:
-            return self.columns.owners()
-        text = self.columns.request.texts("participant")[0]
-        labels = self.columns.labels("participant", text, self.strict)
-        if (nameless := self.strict & (labels.codes < 0)).any():
-            place = self.columns.place(text, int(nameless.argmax()))
-            raise InputError(f"{place} is empty. Fill in the participant on every trial.")
-        return labels
+        named = {
+            text: self.columns.labels("participant", text, self.strict)
+            for text in self.columns.request.texts("participant")
+        }
+        for text, labels in named.items():
+            if (nameless := self.strict & (labels.codes < 0)).any():
+                place = self.columns.place(text, int(nameless.argmax()))
+                raise InputError(f"{place} is empty. Fill in the participant on every trial.")
+        return crossed(list(named.values()), gap=None) if named else self.columns.owners()
 
     def _drop(self, reason: str, rows: Bools, needed: str) -> None:
         if count := int(np.count_nonzero(rows & self.kept)):

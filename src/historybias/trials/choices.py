@@ -1,4 +1,4 @@
-"""Choices as -1 and +1, however they were coded."""
+"""Choices and feedback as -1 and +1, however they were coded."""
 
 import numpy as np
 import pandas as pd
@@ -7,14 +7,14 @@ from historybias.common.arrays import Bools, Floats
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
 from historybias.trials.cells import BLANKS, as_number
-from historybias.trials.columns import take
+from historybias.trials.labels import take
 from historybias.trials.request import Request
 
 
-def code_choices(
-    labels: pd.Categorical, sides: Floats, selected: Bools, request: Request
+def code_sides(
+    role: str, labels: pd.Categorical, sides: Floats, selected: Bools, request: Request
 ) -> tuple[Floats, dict[str, int]]:
-    """Each trial's choice, NaN for none, and what each label was taken to mean.
+    """Each trial's choice or feedback, NaN for none, and what each label was taken to mean.
 
     `sides` is the stimulus relative to the boundary. Labels other than -1/1 and 0/1 have no sign of their
     own, so the one that goes with stimuli above the boundary is +1.
@@ -26,8 +26,8 @@ def code_choices(
         ]
     if not 0 < len(names) <= 2:
         raise InputError(
-            f"The choice {request.texts('choice')[0]!r} has {len(names)} values ({listed(names)}), but must "
-            "have two. Declare any code for no choice with missing, or name another column."
+            f"The {role} {request.texts(role)[0]!r} has {len(names)} values ({listed(names)}), but must "
+            f"have two. Declare any code for no {role} with missing, or name another column."
         )
     if set(names) <= {"-1", "1", "+1"} or set(names) <= {"0", "1"}:
         meaning = {name: 1 if float(name) > 0 else -1 for name in names}
@@ -37,3 +37,16 @@ def code_choices(
         meaning = dict(zip(names, (first, -first), strict=False))
     signs = np.array([*(meaning.get(name, np.nan) for name in labels.categories), np.nan])
     return signs[labels.codes], meaning
+
+
+def refuse_right_or_wrong(choice: Floats, feedback: Floats, sides: Floats, request: Request) -> None:
+    """Feedback must name a side. Many files record instead whether the choice was right."""
+    true_side = np.sign(sides)
+    known = np.abs(choice * feedback * true_side) > 0
+    if known.sum() < 20 or np.mean((feedback == true_side)[known]) > 0.9:
+        return
+    if abs(np.mean((choice * feedback * true_side)[known])) > 0.9:
+        raise InputError(
+            f"The feedback {request.texts('feedback')[0]!r} says whether the choice was right, not which "
+            "side was. Name a column or an expression that gives the side, such as 'stimulus > boundary'."
+        )

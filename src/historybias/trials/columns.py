@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.trials.cells import is_empty, natural_order, to_labels, to_numbers
+from historybias.trials.cells import is_empty, to_labels, to_numbers
+from historybias.trials.choices import code_sides
 from historybias.trials.formula import Formula
+from historybias.trials.labels import merge
 from historybias.trials.request import Request
 from historybias.trials.sheet import Column
 
@@ -66,6 +67,29 @@ class Columns:
 
     def numbers(self, role: str, text: str, strict: Bools | bool) -> Floats:
         """An option's value in each row, with NaN for the declared codes."""
+        return self.evaluate(role, self.formulas[text], strict)
+
+    def derived(self, name: str) -> Floats:
+        """The error, or a role's values, for a `where` that names them."""
+        if name == "error":
+            with np.errstate(all="ignore"):
+                return self.request.space.difference(self.derived("response"), self.derived("stimulus"))
+        if name in ("choice", "feedback"):
+            return self.coded(name, ~np.isnan(self.derived("stimulus")))[0]
+        return self.numbers(name, self.request.texts(name)[0], strict=False)
+
+    def sides(self) -> Floats:
+        """Each stimulus relative to the boundary."""
+        boundary = self.derived("boundary") if self.request.texts("boundary") else 0.0
+        return self.request.space.wrap(self.derived("stimulus") - boundary)
+
+    def coded(self, role: str, selected: Bools) -> tuple[Floats, dict[str, int]]:
+        """The choice or the feedback as -1 and +1, and what the labels of the `selected` rows mean."""
+        labels = self.labels(role, self.request.texts(role)[0], selected)
+        return code_sides(role, labels, self.sides(), selected, self.request)
+
+    def evaluate(self, role: str, formula: Formula, strict: Bools | bool) -> Floats:
+        text = formula.text
 
         def column(name: str) -> Floats:
             values = self.written(name, strict, truths=role not in ("stimulus", "response"))
@@ -73,8 +97,11 @@ class Columns:
                 return values
             return _without_codes(values, self.request.codes, always=role == "response")
 
-        values = self.formulas[text].evaluate(column, self._column_labels)
-        if role != "where" and not self.formulas[text].plain:  # else "key == 'up'" makes no key a choice
+        values = formula.evaluate(column, self._column_labels, self.derived)
+        values = np.broadcast_to(values, self.rows)
+        if (
+            role != "where" and formula.columns and not formula.plain
+        ):  # else "key == 'up'" makes no key a choice
             values = np.where(self.filled(text), values, np.nan)
         if (infinite := np.abs(values) > 1e100).any():
             if (wrong := infinite & strict).any():
@@ -98,14 +125,14 @@ class Columns:
         formula = self.formulas[text]
         if formula.plain:
             return self._column_labels(formula.columns[0], verbatim=role == "participant")
-        return _merge([to_labels(pd.Series(self.numbers(role, text, strict)), verbatim=False)])
+        return merge([to_labels(pd.Series(self.numbers(role, text, strict)), verbatim=False)])
 
     def owners(self) -> pd.Categorical:
         """Each row's participant, where a file is a participant."""
-        return _merge([(self.part_numbers(), [part.owner for part in self.parts])])
+        return merge([(self.part_numbers(), [part.owner for part in self.parts])])
 
     def _column_labels(self, name: str, verbatim: bool = True) -> pd.Categorical:
-        return _merge([to_labels(part.cells[name], verbatim) for part in self.parts])
+        return merge([to_labels(part.cells[name], verbatim) for part in self.parts])
 
     def _find(self, row: int) -> tuple[Part, int]:
         ends = np.cumsum(self.lengths)
@@ -120,44 +147,3 @@ def _without_codes(values: Floats, codes: Sequence[float], always: bool) -> Floa
         low, high = rest.min(), rest.max()
         codes = [code for code in codes if max(low - code, code - high) > max(high - low, 1)]
     return np.where(np.isin(values, codes), np.nan, values)
-
-
-def _merge(pieces: Sequence[tuple[Ints, Sequence[str | None]]]) -> pd.Categorical:
-    """Join labelled rows, with the labels in natural order."""
-    names = sorted({name for _, labels in pieces for name in labels if name is not None}, key=natural_order)
-    rank: dict[str | None, int] = {None: -1, **{name: i for i, name in enumerate(names)}}
-    codes = np.concatenate([np.array([rank[name] for name in labels])[codes] for codes, labels in pieces])
-    return categorical(codes, names)
-
-
-def categorical(codes: Ints, names: Sequence[str]) -> pd.Categorical:
-    return cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False))
-
-
-def take(labels: pd.Categorical, rows: Ints) -> pd.Categorical:
-    """Some rows' labels, with no unused category."""
-    codes = labels.codes[rows].astype(np.int64)
-    used = np.bincount(codes + 1, minlength=len(labels.categories) + 1)[1:] > 0
-    if used.all():
-        return labels[rows]
-    return categorical(np.append(np.cumsum(used) - 1, -1)[codes], list(labels.categories[used]))
-
-
-def crossed(factors: Sequence[pd.Categorical], gap: str | None) -> pd.Categorical:
-    """One label for each combination. Where a factor has none it reads `gap`, or else the row has none."""
-    if len(factors) == 1:
-        return factors[0]
-    codes = np.zeros(len(factors[0]), dtype=np.int64)
-    for factor in factors:
-        codes = pd.factorize(codes * (len(factor.categories) + 1) + factor.codes + 1, sort=True)[0]
-    example = np.zeros(codes.max() + 1, dtype=np.int64)
-    example[codes] = np.arange(len(codes))
-    words = zip(
-        *(np.array([*f.categories, gap], dtype=object)[f.codes[example]] for f in factors), strict=True
-    )
-    joined = [None if None in each else ", ".join(each) for each in words]
-    names = [name for name in joined if name is not None]
-    if len(set(names)) < len(names):
-        raise InputError("Two combinations of labels read alike once joined by commas. Rename the labels.")
-    kept = np.array([name is not None for name in joined])
-    return categorical(np.where(kept, np.cumsum(kept) - 1, -1)[codes], names)

@@ -4,9 +4,10 @@ Python parses an expression but never runs it. Only the operations listed here a
 """
 
 import ast
+import copy
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
@@ -17,7 +18,7 @@ import pandas as pd
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
-from historybias.trials.cells import label
+from historybias.trials.cells import as_number, label
 from historybias.trials.sheet import Sheet
 
 MAX_LENGTH = 2000
@@ -70,16 +71,21 @@ class Formula:
     tree: ast.expr
 
     @classmethod
-    def parse(cls, text: str, sheet: Sheet) -> Self:
-        """Read `text` as the name of one of the sheet's columns or, failing that, as an expression."""
+    def parse(cls, text: str, sheet: Sheet, derived: Collection[str] = (), constant: bool = False) -> Self:
+        """Read `text` as the name of one of the sheet's columns or, failing that, as an expression.
+
+        It may use the `derived` names where no column has them. With `constant`, it may be a number.
+        """
         if sheet.matches(text):
             return cls(text, (text,), ast.Name("_0"))
+        if constant and (number := as_number(text)) is not None:
+            return cls(text, (), ast.Constant(number))
         if re.fullmatch(r"[\w. ]*", text) and not _KEYWORDS & set(text.split()):
             raise sheet.lacks(text)
         if len(text) > MAX_LENGTH:
             raise InputError(f"An expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
-        source, columns = _with_placeholders(text, sheet)
-        if not columns:
+        source, columns = _with_placeholders(text, sheet, derived)
+        if not columns and not any(name in source for name in derived):
             raise sheet.lacks(text)
         try:
             return cls(text, tuple(columns), ast.parse(source.strip(), mode="eval").body)
@@ -89,13 +95,39 @@ class Formula:
     @property
     def plain(self) -> bool:
         """Whether this is a column as it stands."""
-        return isinstance(self.tree, ast.Name)
+        return isinstance(self.tree, ast.Name) and bool(self.columns)
 
-    def evaluate(self, numbers: Callable[[str], Floats], labels: Callable[[str], pd.Categorical]) -> Floats:
+    @property
+    def derived(self) -> list[str]:
+        """The names in it that are neither columns nor functions."""
+        return [node.id for node in _names(self.tree) if node.id[0] != "_" and node.id not in _FUNCTIONS]
+
+    def criteria(self) -> list["Formula"]:
+        """The parts that `and` joins."""
+        if not (isinstance(self.tree, ast.BoolOp) and isinstance(self.tree.op, ast.And)):
+            return [self]
+        return [criterion for node in self.tree.values for criterion in self._part(node).criteria()]
+
+    def _part(self, node: ast.expr) -> "Formula":
+        shown, tree = copy.deepcopy(node), copy.deepcopy(node)
+        columns: list[str] = []
+        for written, placeholder in zip(_names(shown), _names(tree), strict=True):
+            if written.id[0] == "_":
+                written.id = self.columns[int(written.id[1:])]
+                placeholder.id = f"_{len(columns)}"
+                columns.append(written.id)
+        return Formula(ast.unparse(shown), tuple(columns), tree)
+
+    def evaluate(
+        self,
+        numbers: Callable[[str], Floats],
+        labels: Callable[[str], pd.Categorical],
+        derived: Callable[[str], Floats],
+    ) -> Floats:
         """A number for each row, with 1 for true, given the means to read a column either way."""
         try:
             with np.errstate(all="ignore"):
-                return _Evaluation(self, numbers, labels).value(self.tree)
+                return _Evaluation(self, numbers, labels, derived).value(self.tree)
         except RecursionError:
             raise _unreadable(self.text) from None
 
@@ -105,7 +137,11 @@ def is_true(values: Floats) -> Any:
     return np.abs(values) > 0
 
 
-def _with_placeholders(text: str, sheet: Sheet) -> tuple[str, list[str]]:
+def _names(tree: ast.expr) -> list[ast.Name]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+
+
+def _with_placeholders(text: str, sheet: Sheet, derived: Collection[str]) -> tuple[str, list[str]]:
     """Swap each column's name, which may hold dots or spaces, for one that Python can parse."""
     odd = [name.strip() for name in sheet.header if re.search(r"[^\W\d]", name) and not name.isidentifier()]
     names = "".join(f"{re.escape(name)}(?![\\w.])|" for name in sorted(odd, key=len, reverse=True))
@@ -123,6 +159,8 @@ def _with_placeholders(text: str, sheet: Sheet) -> tuple[str, list[str]]:
             return repr(_CONSTANTS[word.lower()])
         name = word.strip("`")
         if not sheet.matches(name):
+            if name in derived:
+                return name
             raise InputError(f"In {text!r}: {sheet.lacks(name)} Text to compare with goes in quotes.")
         if name not in columns:
             columns.append(name)
@@ -140,6 +178,7 @@ class _Evaluation:
     formula: Formula
     numbers: Callable[[str], Floats]
     labels: Callable[[str], pd.Categorical]
+    derived: Callable[[str], Floats]
 
     def value(self, node: ast.expr) -> Floats:
         return np.asarray(self._carry_out(node), dtype=np.float64)
@@ -150,6 +189,8 @@ class _Evaluation:
                 return float(str(constant))
             case ast.Name(id=name) if name.startswith("_"):
                 return self.numbers(self.formula.columns[int(name[1:])])
+            case ast.Name(id=name) if name not in _FUNCTIONS:
+                return self.derived(name)
             case ast.UnaryOp(op=op, operand=operand):
                 return self._operator(op)(self.value(operand))
             case ast.BinOp(left=left, op=op, right=right):

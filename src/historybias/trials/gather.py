@@ -16,6 +16,19 @@ from historybias.trials.request import Request
 from historybias.trials.sheet import Sheet, limit_rows
 from historybias.trials.sources import File, Source, find_files
 
+DESCRIPTION = "historybias"
+_DERIVED = ("stimulus", "response", "choice", "feedback", "boundary")
+
+
+def all_sheets(source: Source) -> Iterator[Sheet]:
+    """Every table of a source and its subfolders."""
+    if isinstance(source, pd.DataFrame):
+        yield Sheet.of("The DataFrame", source)
+        return
+    for file in find_files(source, deep=True):
+        with _reading(file):
+            yield from file_sheets(file.path, file.name, DESCRIPTION)
+
 
 def gather(source: Source, request: Request) -> Columns:
     """Read the request's columns. Files of a folder that hold neither stimulus nor response are skipped."""
@@ -25,7 +38,7 @@ def gather(source: Source, request: Request) -> Columns:
             raise InputError("The DataFrame is empty: it has no rows.")
         gathering.add(Sheet.of("The DataFrame", source), owner="1")
         return Columns(gathering.parts, gathering.formulas, request, {})
-    files = find_files(source)
+    files = find_files(source, deep=request.described)
     gathering.several = len(files) > 1
     refusals = {file.name: refusal for file in files if (refusal := gathering.add_file(file))}
     if not gathering.parts:
@@ -48,6 +61,8 @@ class _Gathering:
         refusal = InputError(f"{file.name} is empty: it holds no table with named columns.")
         with _reading(file):
             for sheet in file_sheets(file.path, file.name, " ".join(self.request.texts())):
+                if self.request.described and DESCRIPTION not in sheet.header:
+                    continue
                 lacking = self._lacking(sheet)
                 if not lacking:
                     self.add(sheet, owner=str(PurePosixPath(file.name).with_suffix("")))
@@ -82,10 +97,12 @@ class _Gathering:
 
     def add(self, sheet: Sheet, owner: str) -> None:
         if not self.formulas:
-            texts = self.request.texts()
-            if self._named_by_file(sheet):
-                texts.remove(self.request.texts("participant")[0])
-            self.formulas = {text: Formula.parse(text, sheet) for text in texts}
+            derived = ["error", *(role for role in _DERIVED if self.request.texts(role))]
+            self.formulas = {
+                text: Formula.parse(text, sheet, derived * (role == "where"), constant=role == "boundary")
+                for role, texts in self.request.roles.items()
+                for text in texts
+            }
         where = {name: sheet.position(name) for formula in self.formulas.values() for name in formula.columns}
         labelled = [self.formulas[text] for text in self.request.label_texts() if text in self.formulas]
         positions = sorted(set(where.values()))
@@ -94,17 +111,6 @@ class _Gathering:
         self.parts.append(Part(sheet.name, owner, sheet.first_row, cells))
         self.rows += len(loaded[0])
         limit_rows(self.rows, "The study")
-
-    def _named_by_file(self, sheet: Sheet) -> bool:
-        """Whether each file is a participant, as no column of it could be the one that was asked for."""
-        asked = self.request.texts("participant")
-        if not (self.several and asked and asked[0].isidentifier()) or sheet.matches(asked[0]):
-            return False
-        named = {i for text in self.request.texts() for i in sheet.matches(text)}
-        others = [i for i in range(len(sheet.header)) if i not in named]
-        # A participant's code stays the same for many rows on end.
-        values = [column.dropna().astype(str) for column in sheet.load(others, ())]
-        return all((column != column.shift()).sum() > len(column) / 5 for column in values if len(column))
 
 
 @contextmanager

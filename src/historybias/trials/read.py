@@ -3,36 +3,39 @@
 from collections.abc import Sequence
 
 from historybias.trials.assemble import assemble
+from historybias.trials.description import ESSENTIAL, with_description
 from historybias.trials.gather import gather
 from historybias.trials.request import Request
 from historybias.trials.sources import Source
-from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 
 def read_trials(
     source: Source,
     *,
-    stimulus: str,
-    response: str,
-    period: float | str,
-    participant: str | None = None,
+    stimulus: str | None = None,
+    response: str | None = None,
+    period: float | str | None = None,
+    participant: str | Sequence[str] | None = None,
     block: str | Sequence[str] | None = None,
     trial: str | None = None,
     condition: str | Sequence[str] | None = None,
     choice: str | None = None,
-    boundary: str | None = None,
+    feedback: str | None = None,
+    boundary: float | str | None = None,
     where: str | None = None,
     missing: float | str | Sequence[float | str] = (),
     moderator: str | Sequence[str] | None = None,
     inducer: str | Sequence[str] | None = None,
+    flags: str | Sequence[str] | None = None,
     log: bool = False,
     unit: str | None = None,
 ) -> Trials:
     """Read a study's trials, put them in time order, and check them.
 
     Each column option is a column's name or a simple expression, such as "keyDuration / 1000".
-    Only the columns that are named are kept.
+    Only the columns that are named are kept. Data from `historybias task` describe themselves, and need
+    no option.
 
     Parameters
     ----------
@@ -43,7 +46,7 @@ def read_trials(
     period
         The length of the circle (180 for orientation, 360 for direction), "pi", "2pi", or "linear".
     participant
-        Who responded. Without it, each file is one participant.
+        Who responded: one or more columns. Without it, each file is one participant.
     block
         One or more columns. History never crosses a change in any of them.
     trial
@@ -52,8 +55,10 @@ def read_trials(
         One or more columns of labels to compare.
     choice
         The side chosen before the estimate: -1 and 1, 0 and 1, or two labels.
+    feedback
+        The side that was shown as the right answer before the estimate, coded like the choice.
     boundary
-        The boundary of the choice, if stimulus and response are not already relative to it.
+        The choice's boundary, as a column or a number, if stimulus and response are not already relative to it.
     where
         Which trials to analyse, such as "block > 0 and rt < 5". The others still serve as history.
     missing
@@ -62,6 +67,8 @@ def read_trials(
         One or more numeric columns with which the effect may grow.
     inducer
         One or more columns of other values that may pull the response, in the stimulus's units.
+    flags
+        One or more columns that are true where something went wrong. Such trials are counted, and kept.
     log
         Whether to analyse a linear feature on a log scale.
     unit
@@ -77,19 +84,7 @@ def read_trials(
     >>> read_trials("data/", stimulus="ori", response="resp", period=180)  # doctest: +SKIP
     <Trials: 720 trials, 6 participants, period 180>
     """
-    space = Space.parse(period, log, unit)
-    request = Request.of(
-        missing,
-        stimulus=stimulus,
-        response=response,
-        participant=participant,
-        block=block,
-        trial=trial,
-        condition=condition,
-        choice=choice,
-        boundary=boundary,
-        where=where,
-        moderator=moderator,
-        inducer=inducer,
-    )
-    return assemble(gather(source, request), space)
+    options = {name: value for name, value in locals().items() if name != "source"}
+    described = any(options[name] is None for name in ESSENTIAL)
+    request = Request.of(with_description(source, options) if described else options, described)
+    return assemble(gather(source, request))

@@ -2,34 +2,44 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from numbers import Real
+from typing import Any, Self
 
 from historybias.common.errors import InputError
 from historybias.trials.cells import as_number
+from historybias.trials.space import Space
 
-_SEVERAL = ("block", "condition", "moderator", "inducer")
-_LABELS = ("participant", "block", "condition", "choice")
+_ONE = ("stimulus", "response", "trial", "choice", "feedback", "boundary", "where")
+_SEVERAL = ("participant", "block", "condition", "moderator", "inducer", "flags")
+_LABELS = ("participant", "block", "condition", "choice", "feedback")
 
 
 @dataclass(frozen=True)
 class Request:
-    """The column names or expressions given for each role, and the codes for no response."""
+    """The column names or expressions given for each role, and the other options of `read_trials`.
+
+    `described` says that the options came from the data, so only tables that describe themselves count.
+    """
 
     roles: Mapping[str, tuple[str, ...]]
+    space: Space
     codes: tuple[float, ...]
     words: tuple[str, ...]
+    described: bool
 
     @classmethod
-    def of(cls, missing: object, **roles: object) -> Self:
-        texts = {role: _texts(role, value) for role, value in roles.items()}
+    def of(cls, options: Mapping[str, Any], described: bool) -> Self:
+        space = Space.parse(options["period"], options["log"], options["unit"])
+        texts = {role: _texts(role, options[role]) for role in (*_ONE, *_SEVERAL)}
         for role in ("stimulus", "response"):
             if not texts[role]:
-                raise InputError(f"{role} is {roles[role]!r}. Name the column that holds it.")
+                raise InputError(f"{role} is {options[role]!r}. Name the column that holds it.")
         if texts["stimulus"] == texts["response"]:
-            raise InputError(f"stimulus and response are both {roles['stimulus']!r}. Name two columns.")
-        numbers = {str(value): as_number(value) for value in _items(missing)}
+            raise InputError(f"stimulus and response are both {options['stimulus']!r}. Name two columns.")
+        numbers = {str(value): as_number(value) for value in items(options["missing"])}
         codes = tuple(number for number in numbers.values() if number is not None)
-        return cls(texts, codes, tuple(word for word, number in numbers.items() if number is None))
+        words = tuple(word for word, number in numbers.items() if number is None)
+        return cls(texts, space, codes, words, described)
 
     def texts(self, *roles: str) -> list[str]:
         """What was given for these roles, or for all."""
@@ -42,20 +52,23 @@ class Request:
 
     def settings(self) -> dict[str, object]:
         given = {
-            role: list(texts) if role in _SEVERAL else texts[0] for role, texts in self.roles.items() if texts
+            role: texts[0] if len(texts) == 1 and role in (*_ONE, "participant") else list(texts)
+            for role, texts in self.roles.items()
+            if texts
         }
         return {**given, "missing": [*self.codes, *self.words]}
 
 
-def _items(value: object) -> list[object]:
+def items(value: object) -> list[object]:
+    """An option's values, whether it has none, one or several."""
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def _texts(role: str, value: object) -> tuple[str, ...]:
-    items = _items(value)
-    if not all(isinstance(item, str | int) for item in items) or (len(items) > 1 and role not in _SEVERAL):
-        wanted = "a name or a list of names" if role in _SEVERAL else "one name or expression, as text"
-        raise InputError(f"{role} is a {type(value).__name__} of {len(items):,}. Give {wanted}.")
-    return tuple(dict.fromkeys(map(str, items)))
+    given = items(value)
+    if not all(isinstance(item, str | Real) for item in given) or (len(given) > 1 and role in _ONE):
+        wanted = "one name or expression, as text" if role in _ONE else "a name or a list of names"
+        raise InputError(f"{role} is a {type(value).__name__} of {len(given):,}. Give {wanted}.")
+    return tuple(dict.fromkeys(map(str, given)))

@@ -32,7 +32,7 @@ class File:
     required: bool
 
 
-def find_files(source: object) -> list[File]:
+def find_files(source: object, deep: bool = False) -> list[File]:
     """The files of a path, folder or pattern, or of a list of them, each once and in natural order."""
     locations = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(locations, Sequence) or not all(isinstance(x, str | os.PathLike) for x in locations):
@@ -45,7 +45,7 @@ def find_files(source: object) -> list[File]:
     required: dict[Path, bool] = {}
     for location in locations:
         path = Path(location).expanduser()
-        required |= {Path(os.path.abspath(file)): file == path for file in _expand(path)}  # noqa: PTH100
+        required |= {Path(os.path.abspath(file)): file == path for file in _expand(path, deep)}  # noqa: PTH100
     _limit(list(required))
     folders = zip(*(path.parent.parts for path in required), strict=False)
     shared = max(len(list(takewhile(lambda names: len(set(names)) == 1, folders))), 1)
@@ -53,12 +53,16 @@ def find_files(source: object) -> list[File]:
     return sorted(files, key=lambda file: natural_order(file.name))
 
 
-def _expand(path: Path) -> list[Path]:
+def _expand(path: Path, deep: bool) -> list[Path]:
     try:
         if path.is_file():
             return [path]
         folder = path.is_dir()
-        found = list(path.iterdir()) if folder else list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        found = (
+            list(path.glob("**/*" if deep else "*"))
+            if folder
+            else list(map(Path, glob.glob(str(path), recursive=True)))
+        )
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}.") from None
     if not found and not folder:

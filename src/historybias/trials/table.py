@@ -9,7 +9,8 @@ import pandas as pd
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.common.wording import counted
+from historybias.common.wording import counted, listed
+from historybias.trials.privacy import unaddressed
 from historybias.trials.space import Space
 
 
@@ -24,8 +25,8 @@ class Trials:
         `participant`, `stimulus`, `response` (NaN for none), `run` and `selected`. A run is an unbroken
         stretch of trials, numbered upward from 0 through the table: history never crosses from one to the
         next. `selected` is False where `where` left a trial out; such a trial still serves as history.
-        `block`, `trial`, `condition`, `choice` and `boundary` are there if they were named. Labels are
-        categorical text, with no unused category. Values are in the user's units, unwrapped.
+        `block`, `trial`, `condition`, `choice`, `feedback` and `boundary` are there if they were named.
+        Labels are categorical text, with no unused category. Values are in the user's units, unwrapped.
     space
         The feature space.
     factors, moderators, inducers
@@ -35,7 +36,9 @@ class Trials:
     order_fault
         Why the rows' order is not their order in time, if it is not.
     settings
-        How the trials were read or simulated, as JSON values.
+        How the trials were read or simulated, as JSON values. For trials that were read, `summary` lists
+        what was found, as sentences. `criteria` has each part of `where`: its `text`, the trials that it
+        `removed` after the parts before it, and whether it selects `on_outcome`, the response or the error.
     """
 
     table: pd.DataFrame
@@ -54,6 +57,17 @@ class Trials:
         period = f"period {self.space.period:g}" if self.space.circular else "linear"
         people = counted(len(self.labels("participant")), "participant")
         return f"<Trials: {counted(len(self), 'trial')}, {people}, {period}>"
+
+    def describe(self) -> str:
+        """How many people, files and trials were found, and what was skipped or assumed."""
+        lines = list(cast(list[str], self.settings.get("summary", [repr(self)])))
+        if skipped := cast(list[str], self.settings.get("skipped_files")):
+            lines.append(f"Skipped: {listed(skipped)}.")
+        return "\n".join(lines)
+
+    def record(self) -> dict[str, object]:
+        """The settings as a result may save them: with no e-mail address, and no skipped file's name."""
+        return {name: unaddressed(value) for name, value in self.settings.items() if name != "skipped_files"}
 
     def values(self, column: str) -> Floats:
         """A numeric column."""

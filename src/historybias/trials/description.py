@@ -1,0 +1,56 @@
+"""Data that describe themselves: a column named `historybias` holds the options to read them with."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from historybias.common.errors import InputError
+from historybias.common.wording import listed
+from historybias.trials.gather import DESCRIPTION, all_sheets
+from historybias.trials.request import items
+from historybias.trials.sheet import Sheet
+from historybias.trials.sources import Source
+
+ESSENTIAL = ("stimulus", "response", "period")
+
+
+def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The data's own options, overruled by the user's. Both `where` and both `missing` apply."""
+    found = {
+        json.dumps(own, sort_keys=True): (sheet.name, own)
+        for sheet in all_sheets(source)
+        for own in _descriptions(sheet)
+    }
+    if len(found) > 1:
+        raise InputError(
+            f"{listed([name for name, _ in found.values()], show=str)} describe different experiments in "
+            f"their column {DESCRIPTION!r}. Read each experiment on its own."
+        )
+    name, own = next(iter(found.values()), ("", {}))
+    if unknown := sorted(own.keys() - options.keys()):
+        raise InputError(f"{name} describes itself with {listed(unknown)}, which this version cannot read.")
+    given = {key: value for key, value in options.items() if value is not False and items(value)}
+    merged = {**options, **own, **given}
+    if "where" in own and "where" in given:
+        merged["where"] = f"({own['where']}) and ({given['where']})"
+    merged["missing"] = [*items(own.get("missing")), *items(options["missing"])]
+    if absent := [key for key in ESSENTIAL if merged[key] is None]:
+        raise InputError(
+            f"Give {', '.join(absent)} (in a command, {' '.join(f'--{key}' for key in absent)}). Stimulus "
+            "and response name columns. The period is 180 for orientation, 360 for direction, or 'linear'."
+        )
+    return merged
+
+
+def _descriptions(sheet: Sheet) -> list[dict[str, Any]]:
+    if DESCRIPTION not in sheet.header:
+        return []
+    place = sheet.header.index(DESCRIPTION)
+    cells = {str(cell): cell for cell in sheet.load([place], [place])[0].dropna()}
+    found = []
+    for text, cell in cells.items():
+        try:
+            found.append(cell if isinstance(cell, dict) else json.loads(text) if text[:1] == "{" else None)
+        except (ValueError, RecursionError):
+            raise InputError(f"{sheet.name} has a damaged description in column {DESCRIPTION!r}.") from None
+    return [own for own in found if own]

@@ -1,0 +1,52 @@
+"""Columns of labels."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from historybias.common.arrays import Ints
+from historybias.common.errors import InputError
+from historybias.trials.cells import natural_order
+
+
+def merge(pieces: Sequence[tuple[Ints, Sequence[str | None]]]) -> pd.Categorical:
+    """Join labelled rows, with the labels in natural order."""
+    names = sorted({name for _, labels in pieces for name in labels if name is not None}, key=natural_order)
+    rank: dict[str | None, int] = {None: -1, **{name: i for i, name in enumerate(names)}}
+    codes = np.concatenate([np.array([rank[name] for name in labels])[codes] for codes, labels in pieces])
+    return categorical(codes, names)
+
+
+def categorical(codes: Ints, names: Sequence[str]) -> pd.Categorical:
+    return cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False))
+
+
+def take(labels: pd.Categorical, rows: Ints) -> pd.Categorical:
+    """Some rows' labels, with no unused category."""
+    codes = labels.codes[rows].astype(np.int64)
+    used = np.bincount(codes + 1, minlength=len(labels.categories) + 1)[1:] > 0
+    if used.all():
+        return labels[rows]
+    return categorical(np.append(np.cumsum(used) - 1, -1)[codes], list(labels.categories[used]))
+
+
+def crossed(factors: Sequence[pd.Categorical], gap: str | None) -> pd.Categorical:
+    """One label for each combination. Where a factor has none it reads `gap`, or else the row has none."""
+    if len(factors) == 1:
+        return factors[0]
+    codes = np.zeros(len(factors[0]), dtype=np.int64)
+    for factor in factors:
+        codes = pd.factorize(codes * (len(factor.categories) + 1) + factor.codes + 1, sort=True)[0]
+    example = np.zeros(codes.max() + 1, dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    words = zip(
+        *(np.array([*f.categories, gap], dtype=object)[f.codes[example]] for f in factors), strict=True
+    )
+    joined = [None if None in each else ", ".join(each) for each in words]
+    names = [name for name in joined if name is not None]
+    if len(set(names)) < len(names):
+        raise InputError("Two combinations of labels read alike once joined by commas. Rename the labels.")
+    kept = np.array([name is not None for name in joined])
+    return categorical(np.where(kept, np.cumsum(kept) - 1, -1)[codes], names)
