@@ -37,7 +37,8 @@ def test_the_command_gives_what_python_gives(data, tmp_path, capsys, options):
     pd.testing.assert_frame_equal(saved.effects, expected.effects)
     pd.testing.assert_frame_equal(pd.read_csv(out / "controls.csv"), expected.controls, check_dtype=False)
     assert saved.sensitivity.empty == ("method" in options)
-    assert capsys.readouterr().out == f"{expected}\n\nReport: {out / 'report.html'}\n"
+    found = hb.read_trials(data, **COLUMNS).describe()
+    assert capsys.readouterr().out == f"{found}\n\n{expected}\n\nReport: {out / 'report.html'}\n"
     assert not any(b"Zanzibar" in path.read_bytes() for path in out.iterdir())
 
 

@@ -12,7 +12,6 @@ import historybias as hb
     [
         ("clean.csv", {}),
         ("instruction_rows.csv", {"not a trial": 12}),
-        ("one_file_each", {}),
         ("excel_german.csv", {}),
         ("numbers_as_text.json", {"not a trial": 720}),
         ("other_ranges.csv", {}),

@@ -62,7 +62,7 @@ def test_where_can_exclude_screens_with_text_for_a_stimulus(read, clean, assert_
         (lambda t: t.assign(who=t.who.where(t.trial == 1)), {}, "row 2, column 'who' is empty"),
         (lambda t: t, {"condition": "ori"}, "use moderator"),
         (lambda t: t, {"response": "ori"}, "both 'ori'"),
-        (lambda t: t, {"participant": ["who", "trial"]}, "one name"),
+        (lambda t: t, {"trial": ["who", "trial"]}, "one name"),
         (lambda t: t, {"period": "linear", "log": True}, "is 0, which has no logarithm"),
         (lambda t: pd.concat([t, t[["ori", "resp"]].sum().to_frame().T]).ffill(), {}, "row of totals"),
     ],

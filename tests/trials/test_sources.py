@@ -25,13 +25,13 @@ def test_folder_pattern_and_list_agree(read, inputs, assert_clean):
 
 
 def test_other_files_and_our_own_results_are_skipped(read, folder, assert_clean):
-    hb.analyze(read(folder), seed=0).save(folder)
+    hb.analyze(read(folder, participant=None), seed=0).save(folder)
     (folder / "README.txt").write_text("Pilot\n")
     (folder / "aborted.csv").write_text("")
     (folder / "config.json").write_text('{"screen": [800, 600]}')
     (folder / "~$P1.xlsx").write_text("locked")
     (folder / "P1.log").write_text("ori resp")
-    trials = read(folder)
+    trials = read(folder, participant=None)
     assert_clean(trials)
     assert trials.settings["skipped_files"] == ["aborted.csv", "config.json", "README.txt"]
 
@@ -39,13 +39,13 @@ def test_other_files_and_our_own_results_are_skipped(read, folder, assert_clean)
 def test_a_file_that_lacks_one_column_is_not_skipped(read, folder):
     (folder / "P3.csv").write_text((folder / "P3.csv").read_text().replace("resp", "answer"))
     with pytest.raises(hb.InputError, match=r"P3\.csv has no column 'resp'"):
-        read(folder)
+        read(folder, participant=None)
 
 
 def test_a_copy_of_a_file_is_refused(read, folder):
     shutil.copy(folder / "P2.csv", folder / "P2 (1).csv")
     with pytest.raises(hb.InputError, match="hold the same trials"):
-        read(folder)
+        read(folder, participant=None)
 
 
 def test_files_match_columns_by_name_and_history_stays_within_each(read, clean, tmp_path):
@@ -104,4 +104,4 @@ def test_bad_sources(read, source, message):
 def test_limits(read, folder, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)
     with pytest.raises(hb.InputError, match="the limit is"):
-        read(folder)
+        read(folder, participant=None)

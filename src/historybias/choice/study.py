@@ -40,7 +40,7 @@ class Study:
     def settings(self, experiments: Mapping[str, Trials]) -> dict[str, object]:
         """What a result records of the `experiments` that this study was made from."""
         firsts = [next(iter(samples.values())) for samples in self.experiments().values()]
-        data = {name: dict(trials.settings) for name, trials in experiments.items()}
+        data = {name: trials.record() for name, trials in experiments.items()}
         return {
             "given": self.given if len(experiments) > 1 else bool(self.given),
             "levels": list(dict.fromkeys(level for sample in firsts for level in sample.levels)),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
-from historybias.cli.shared import READING, Out, Scheduler, Source, finish
+from historybias.cli.shared import READING, Out, Scheduler, Source, finish, read
 from historybias.common import parallel
 
 
@@ -28,5 +28,5 @@ def analyze(
     if sensitivity is None:
         sensitivity = analysis.get("method", "robust") == "robust"
     with parallel.cluster(scheduler):
-        result = hb.analyze(hb.read_trials(sources, **reading), sensitivity=sensitivity, **analysis)
+        result = hb.analyze(read(sources, reading), sensitivity=sensitivity, **analysis)
     finish(result, out, sources)

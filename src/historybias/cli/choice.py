@@ -5,7 +5,7 @@ from pathlib import Path
 
 import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
-from historybias.cli.shared import READING, Flag, Out, Scheduler, Source, finish
+from historybias.cli.shared import READING, Flag, Out, Scheduler, Source, finish, read
 from historybias.common import parallel
 
 _SCORED_FOLDER = "scored"
@@ -44,8 +44,8 @@ def choice(
         )
     inputs = [*sources, score] if score else list(sources)
     hb.ChoiceResult.check_folder(out, inputs)
-    trials = _experiments(sources, reading) if joint else hb.read_trials(sources, **reading)
-    others = hb.read_trials(score, **reading) if score else None
+    trials = _experiments(sources, reading) if joint else read(sources, reading)
+    others = read(score, reading) if score else None
     if given_in:
         fitting.setdefault("given", given_in)
     with parallel.cluster(scheduler):
@@ -62,4 +62,4 @@ def _experiments(sources: Sequence[Path], reading: Arguments) -> dict[str, hb.Tr
         raise hb.InputError(
             f"--joint needs two or more sources with different names, but has {', '.join(names)}."
         )
-    return {source.stem: hb.read_trials(source, **reading) for source in sources}
+    return {source.stem: read([source], reading) for source in sources}

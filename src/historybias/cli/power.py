@@ -6,7 +6,7 @@ from pathlib import Path
 import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.planning import Conditions, Kind, Paths, Schedule, Values, stated_observer
-from historybias.cli.shared import READING, finish
+from historybias.cli.shared import READING, finish, read
 
 CHECKPOINT = ".power-progress"
 
@@ -51,7 +51,7 @@ def power(
     result = hb.power(
         stated if observer or parameters or conditions else None,
         vary=vary,
-        pilot=hb.read_trials(pilot, **reading) if pilot else None,
+        pilot=read(pilot, reading) if pilot else None,
         checkpoint=checkpoint,
         **planning,
         **design,

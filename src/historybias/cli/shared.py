@@ -1,14 +1,15 @@
 """What several commands share: the options that Python has no argument for, and the way that they end."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from historybias.cli.options import OptionsOf
+from historybias.cli.options import Arguments, OptionsOf
 from historybias.results.result import REPORT_NAME, Result
 from historybias.trials.read import read_trials
+from historybias.trials.table import Trials
 
 READING = OptionsOf(read_trials, "Reading the data", without=["source"])
 
@@ -16,6 +17,13 @@ Source = Annotated[Path, Parameter(required=True, help="Files, folders or patter
 Out = Annotated[Path, Parameter(help="The folder for report.html, result.json, the tables and the figures.")]
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to run long work on.")]
+
+
+def read(sources: Sequence[Path], reading: Arguments) -> Trials:
+    """Read the trials, and say what was found before any analysis of it."""
+    trials = read_trials(sources, **reading)
+    print(trials.describe(), end="\n\n", flush=True)
+    return trials
 
 
 def finish(result: Result, out: Path, inputs: Collection[str | Path] = ()) -> None:

@@ -124,7 +124,7 @@ def analyze(
     return HistoryResult(
         verdict=verdict(tables, trials.space.difference_unit, settings["inference"] == "trials"),
         notes=tuple(notes),
-        settings=settings | {"space": trials.space.settings(), "data": dict(trials.settings)},
+        settings=settings | {"space": trials.space.settings(), "data": trials.record()},
         seed=seed,
         **tables,  # type: ignore[arg-type]
     )

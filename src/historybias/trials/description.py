@@ -15,7 +15,7 @@ ESSENTIAL = ("stimulus", "response", "period")
 
 
 def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
-    """The data's own options, overruled by the user's. Both `where` and both `missing` apply."""
+    """The data's own options, overruled by the user's. Selections, blocks, codes and flags add up."""
     found = {
         json.dumps(own, sort_keys=True): (sheet.name, own)
         for sheet in all_sheets(source)
@@ -27,13 +27,13 @@ def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, An
             f"their column {DESCRIPTION!r}. Read each experiment on its own."
         )
     name, own = next(iter(found.values()), ("", {}))
-    if unknown := sorted(own.keys() - options.keys()):
+    if unknown := sorted(own.keys() - {*options, "given"}):
         raise InputError(f"{name} describes itself with {listed(unknown)}, which this version cannot read.")
     given = {key: value for key, value in options.items() if value is not False and items(value)}
     merged = {**options, **own, **given}
     if "where" in own and "where" in given:
         merged["where"] = f"({own['where']}) and ({given['where']})"
-    merged["missing"] = [*items(own.get("missing")), *items(options["missing"])]
+    merged |= {key: [*items(own.get(key)), *items(options[key])] for key in ("block", "missing", "flags")}
     if absent := [key for key in ESSENTIAL if merged[key] is None]:
         raise InputError(
             f"Give {', '.join(absent)} (in a command, {' '.join(f'--{key}' for key in absent)}). Stimulus "

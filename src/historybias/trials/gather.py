@@ -43,7 +43,10 @@ def gather(source: Source, request: Request) -> Columns:
     refusals = {file.name: refusal for file in files if (refusal := gathering.add_file(file))}
     if not gathering.parts:
         raise next(iter(refusals.values()))
-    counts = {"files": len(files) - len(refusals), "skipped_files": list(refusals)}
+    counts = {
+        "files": len(files) - len(refusals),
+        "skipped_files": [] if request.described else list(refusals),
+    }
     return Columns(gathering.parts, gathering.formulas, request, counts)
 
 

@@ -41,8 +41,10 @@ def read_trials(
     ----------
     source
         A DataFrame, a file, a folder, a pattern such as "data/*.csv", or a list of paths.
-    stimulus, response
-        What was shown and what was reported, in the same units.
+    stimulus
+        What was shown.
+    response
+        What was reported, in the stimulus's units.
     period
         The length of the circle (180 for orientation, 360 for direction), "pi", "2pi", or "linear".
     participant
@@ -58,7 +60,7 @@ def read_trials(
     feedback
         The side that was shown as the right answer before the estimate, coded like the choice.
     boundary
-        The choice's boundary, as a column or a number, if stimulus and response are not already relative to it.
+        The choice's boundary, a column or a number, unless stimulus and response are relative to it.
     where
         Which trials to analyse, such as "block > 0 and rt < 5". The others still serve as history.
     missing

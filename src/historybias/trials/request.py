@@ -19,6 +19,7 @@ class Request:
     """The column names or expressions given for each role, and the other options of `read_trials`.
 
     `described` says that the options came from the data, so only tables that describe themselves count.
+    Their description may add that the choices are `given_answers`, not the participants' own.
     """
 
     roles: Mapping[str, tuple[str, ...]]
@@ -26,6 +27,7 @@ class Request:
     codes: tuple[float, ...]
     words: tuple[str, ...]
     described: bool
+    given_answers: bool
 
     @classmethod
     def of(cls, options: Mapping[str, Any], described: bool) -> Self:
@@ -39,7 +41,7 @@ class Request:
         numbers = {str(value): as_number(value) for value in items(options["missing"])}
         codes = tuple(number for number in numbers.values() if number is not None)
         words = tuple(word for word, number in numbers.items() if number is None)
-        return cls(texts, space, codes, words, described)
+        return cls(texts, space, codes, words, described, bool(options.get("given")))
 
     def texts(self, *roles: str) -> list[str]:
         """What was given for these roles, or for all."""
@@ -56,7 +58,9 @@ class Request:
             for role, texts in self.roles.items()
             if texts
         }
-        return {**given, "missing": [*self.codes, *self.words]}
+        return {**given, "missing": [*self.codes, *self.words]} | (
+            {"given": True} if self.given_answers else {}
+        )
 
 
 def items(value: object) -> list[object]:

@@ -58,11 +58,8 @@ def _expand(path: Path, deep: bool) -> list[Path]:
         if path.is_file():
             return [path]
         folder = path.is_dir()
-        found = (
-            list(path.glob("**/*" if deep else "*"))
-            if folder
-            else list(map(Path, glob.glob(str(path), recursive=True)))
-        )
+        pattern = f"{glob.escape(str(path))}/{'**/*' if deep else '*'}" if folder else str(path)
+        found = list(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}.") from None
     if not found and not folder:
