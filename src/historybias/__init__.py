@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from historybias.history.analysis import analyze as analyze
     from historybias.history.published.artefacts import predict_artefacts as predict_artefacts
     from historybias.history.result import HistoryResult as HistoryResult
+    from historybias.history.studies import PooledResult as PooledResult
+    from historybias.history.studies import pool as pool
     from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
     from historybias.observers.history.curve import CurveObserver as CurveObserver
     from historybias.papers.reproduce import reproduce as reproduce
@@ -37,6 +39,8 @@ else:
         "HistoryObserver": "observers.history.bayesian",
         "predict_artefacts": "history.published.artefacts",
         "HistoryResult": "history.result",
+        "pool": "history.studies",
+        "PooledResult": "history.studies",
         "load": "results.loading",
         "reproduce": "papers.reproduce",
         "power": "planning.power",

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "demo": "Simulate a small study, analyse it and write its report.",
     "analyze": "Find whether the previous stimulus or response biased the reports.",
+    "pool": "Summarise several studies that were each analysed by itself.",
+    "figure": "Save one figure of a saved result for a journal.",
     "choice": "Fit observers of the bias that a choice leaves on an estimate.",
     "simulate": "Write a simulated observer's responses.",
     "power": "Find how many participants and trials an experiment needs.",

@@ -1,5 +1,9 @@
 """The papers that reports cite."""
 
+HARTUNG_2001 = (
+    "Hartung, J., & Knapp, G. (2001). On tests of the overall treatment effect in meta-analysis with "
+    "normally distributed responses. Statistics in Medicine, 20(12), 1771-1782."
+)
 HOLM_1979 = (
     "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of "
     "Statistics, 6(2), 65-70."
@@ -18,6 +22,10 @@ LUU_2016 = (
 LUU_2018 = (
     "Luu, L., & Stocker, A. A. (2018). Post-decision biases reveal a self-consistency principle in "
     "perceptual inference. eLife, 7, e33334. doi:10.7554/eLife.33334"
+)
+PAULE_1982 = (
+    "Paule, R. C., & Mandel, J. (1982). Consensus values and weighting factors. Journal of Research of the "
+    "National Bureau of Standards, 87(5), 377-385."
 )
 SHEEHAN_2023 = (
     "Sheehan, T. C., & Serences, J. T. (2023). Distinguishing response from stimulus driven history biases. "

@@ -64,7 +64,7 @@ class Average:
 
 
 def independent_units(people: Ints, weights: Floats) -> Ints:
-    """Each trial's unit: its participant or, with few of those, one of the batches that trials are dealt to."""
+    """Each trial's unit: its participant or, with few of those, the batch that it is dealt to."""
     if np.count_nonzero(np.bincount(people, weights)) >= FEWEST_PARTICIPANTS:
         return people
     return np.arange(len(people)) % _BATCHES

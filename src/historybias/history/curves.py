@@ -87,7 +87,7 @@ class Errors:
 
     @cached_property
     def _terms(self) -> list[Floats]:
-        """Each error as a vector (y, x) such that the direction of their sum gives their mean, and its weight."""
+        """Each error as a vector (y, x), such that their sum points to their mean, and then its weight."""
         space, errors = self.trials.space, np.where(self.weights > 0, self.values, 0)
         y, x = (np.sin(space.phase(errors)), np.cos(space.phase(errors))) if space.circular else (errors, 1)
         return [y * self.weights, x * self.weights, self.weights]
@@ -101,7 +101,7 @@ class Errors:
         return self._average(*windows.sums(places, self._terms, self._units, self._units.max() + 1))
 
     def by_level(self, windows: Windows, places: Floats, levels: Ints, count: int) -> tuple[Average, Average]:
-        """A row of means for each level, and the same folded: toward the source, by the size of the distance."""
+        """A row of means for each level, and the same folded: the error toward the source, on either side."""
         groups = np.where(levels < 0, -1, self._units * count + levels)
         sums = windows.sums(places, self._terms, groups, (self._units.max() + 1) * count)
         y, x, weight = (part.reshape(-1, count, POINTS) for part in sums)
@@ -197,6 +197,8 @@ def stimulus_bias(trials: Trials, before: Floats, after: Floats) -> pd.DataFrame
     windows = Windows.over(low, high if high > low else low + 1, None, space)
     columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
     for name, errors in {"before": before, "after": after}.items():
-        mean, ci_low, ci_high = Errors.unweighted(trials, errors).along(windows, position).interval(name).values()
+        mean, ci_low, ci_high = (
+            Errors.unweighted(trials, errors).along(windows, position).interval(name).values()
+        )
         columns |= {name: mean, f"{name}_ci_low": ci_low, f"{name}_ci_high": ci_high}
     return pd.DataFrame(columns, copy=False)

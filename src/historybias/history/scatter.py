@@ -128,7 +128,11 @@ def _difference(
 ) -> dict[str, Floats]:
     means = mean_over_participants(percents, weights, people, ranges, count)
     difference = means[second] - means[first]
-    return difference.test("percent", family=3) | {"p_uncorrected": difference.test("percent")["p_value"]}
+    alone = {
+        "p_uncorrected": difference.test("percent")["p_value"],
+        "standard_error": difference.standard_error,
+    }
+    return difference.test("percent", family=3) | alone
 
 
 def _ranges(trials: Trials, distance: Floats) -> tuple[Floats, Ints]:

@@ -1,6 +1,7 @@
 """Numbers rounded for reading, the same in the terminal, a notebook and the report."""
 
 import math
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 MISSING = "n/a"
 INTERVAL = "95% CI"
 
-_P_VALUES = ("p_value", "p_uncorrected")
+_P_VALUES = ("p_value", "p_uncorrected", "p_heterogeneity")
 _MOST_DECIMALS = 8
 
 
@@ -29,6 +30,15 @@ def p_value(value: float) -> str:
 def p_statement(value: float) -> str:
     """A p-value for a sentence: "p = 0.032" or "p < 0.001"."""
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def estimate(row: Mapping[Any, Any], unit: str, column: str = "amplitude") -> str:
+    """An estimate for a sentence: "2.10 deg, 95% CI 1.20 to 3.00, p < 0.001"."""
+    if math.isnan(row["p_value"]):
+        return "not testable"
+    decimals = decimals_for(max(abs(row["ci_low"]), abs(row["ci_high"])))
+    value, low, high = (number(row[name], decimals) for name in (column, "ci_low", "ci_high"))
+    return f"{value} {unit}, 95% CI {low} to {high}, {p_statement(row['p_value'])}"
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:

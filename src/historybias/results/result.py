@@ -48,15 +48,47 @@ class Result:
         """Each table, under its attribute's name."""
         return {name: value for name, value in self._values().items() if isinstance(value, pd.DataFrame)}
 
-    @overload
-    def plot(self, target: None = None) -> "Figure": ...
-    @overload
-    def plot(self, target: Target) -> Target: ...
-    def plot(self, target: Any = None) -> Any:
-        """Draw the main figure on a Matplotlib Axes or Figure, or on a new Figure, and return that."""
+    def figures(self) -> dict[str, str]:
+        """The name and title of each figure in the report, for `plot` and `save_figure`."""
         from historybias import report
 
-        return report.plot(self, target)
+        return report.figures(self)
+
+    @overload
+    def plot(self, target: None = None, figure: str | None = None) -> "Figure": ...
+    @overload
+    def plot(self, target: Target, figure: str | None = None) -> Target: ...
+    def plot(self, target: Any = None, figure: str | None = None) -> Any:
+        """Draw on a Matplotlib Axes or Figure, or on a new Figure, and return that.
+
+        `figure` is one of the names in `figures()`. Without it, this draws the main figure.
+        """
+        from historybias import report
+
+        return report.plot(self, target, figure)
+
+    def save_figure(
+        self, figure: str, path: str | Path, *, width_mm: float = 85, height_mm: float | None = None
+    ) -> Path:
+        """Save one figure for a journal, in 8-point type that stays editable, and return its path.
+
+        A file that historybias did not write, or that was edited since, is never overwritten.
+
+        Parameters
+        ----------
+        figure
+            One of the names in `figures()`.
+        path
+            A file name that ends in .pdf, .svg, .png or .tiff.
+        width_mm
+            The width in millimetres. One column of a journal is about 85, and two are about 175.
+        height_mm
+            The height in millimetres. Without it, the figure has its usual height.
+        """
+        from historybias import report
+
+        content = report.figure_file(self, figure, Path(path), width_mm, height_mm)
+        return output.write_file(path, content, "figure")
 
     def save(self, folder: str | Path, *, inputs: Collection[str | Path] = ()) -> Path:
         """Write report.html, result.json, each table as CSV and each figure as SVG, and return the folder.

@@ -141,7 +141,11 @@ def _fit_curves(grams: Floats) -> Floats:
     """The heights, the widths and the numbers of trials, for each group and each of `CURVES`."""
     with_stimulus, with_both = grams[:, 0], grams[:, 1]
     found = []
-    for gram, sources in (with_stimulus, (True, False)), (with_both, (False, True)), (with_both, (True, True)):
+    for gram, sources in (
+        (with_stimulus, (True, False)),
+        (with_both, (False, True)),
+        (with_both, (True, True)),
+    ):
         count = gram[:, -1, -1]
         heights, widths = best_curves(gram, _PENALTY * (count + 1), sources)
         # Distances that are all zero or half a period say nothing of a curve.

@@ -85,7 +85,9 @@ def harmonic_bias(phase: Floats, errors: Floats, starts: Ints, harmonics: int) -
     bias = np.empty(len(phase))
     for start, stop in pairwise(starts.tolist()):
         # The real and imaginary parts of exp(i phase) to the power k.
-        waves = np.exp(1j * phase[start:stop, None]).repeat(harmonics, axis=1).cumprod(axis=1).view(np.float64)
+        waves = (
+            np.exp(1j * phase[start:stop, None]).repeat(harmonics, axis=1).cumprod(axis=1).view(np.float64)
+        )
         known = ~np.isnan(errors[start:stop])
         terms = waves[known]
         normal = terms.T @ terms + _RIDGE * (len(terms) + 1) * np.eye(2 * harmonics)

@@ -65,7 +65,7 @@ def best_curves(grams: Floats, penalties: Floats, sources: tuple[bool, bool]) ->
 def _fit(
     grams: Floats, penalties: Floats, widths: list[Ints], sources: tuple[bool, bool]
 ) -> tuple[Floats, Floats, Floats]:
-    """The gain and amplitudes of the fit `e = a f + b g`, for each gram and each pair of widths of f and g."""
+    """The gain and amplitudes of `e = a f + b g`, for each gram and each pair of widths of f and g."""
     f, g = (MIXTURES[tried] * fitted for tried, fitted in zip(widths, sources, strict=True))
     f_with, g_with = f @ grams[:, FIRST], g @ grams[:, SECOND]
     fe, ge = f_with[:, :, None, ERROR], g_with[:, None, :, ERROR]

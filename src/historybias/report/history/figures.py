@@ -16,7 +16,7 @@ from historybias.report import style
 from historybias.report.lookup import axis_unit, rows, space_of
 
 # Each source's colour and marker. Inducers take the later ones, in turn.
-_MARKS = {"overall": (style.GREY, "D"), "stimulus": (style.BLUE, "o"), "response": (style.VERMILION, "s")}
+MARKS = {"overall": (style.GREY, "D"), "stimulus": (style.BLUE, "o"), "response": (style.VERMILION, "s")}
 _INDUCER_MARKS = list(zip(style.COLOURS[2:], style.MARKERS[3:], strict=True))
 _LONGEST_NAME = 18
 _MOST_WITH_INTERVALS = 40
@@ -72,7 +72,7 @@ def scatter(axes: Axes, result: HistoryResult) -> None:
     for against in SOURCES[1:]:
         curve = rows(result.curves, order="previous", against=against)
         line = curve["distance"].to_numpy(), curve["scatter"].to_numpy()
-        axes.plot(*line, color=_MARKS[against][0], linestyle=_dashes(against), label=against)
+        axes.plot(*line, color=MARKS[against][0], linestyle=_dashes(against), label=against)
     # From zero, so that noise does not look like structure.
     axes.set(ylim=(0, 1.1 * axes.get_ylim()[1]), ylabel=f"SD of errors ({axis_unit(result)})")
     _distance_axis(axes, result, "previous", SOURCES[1:])
@@ -110,7 +110,7 @@ def lags(axes: Axes, result: HistoryResult) -> None:
 def participants(axes: Axes, result: HistoryResult) -> None:
     """For each source, the participants in order of amplitude, over a line at the group's."""
     table, group = nearest_effects(result.participants), nearest_effects(result.effects)
-    for place, (source, (colour, shape)) in enumerate(_MARKS.items()):
+    for place, (source, (colour, shape)) in enumerate(MARKS.items()):
         own = rows(table, source=source).dropna(subset="amplitude").sort_values("amplitude")
         positions = place + 0.85 * ((np.arange(len(own)) + 0.5) / max(len(own), 1) - 0.5)
         if len(own) <= _MOST_WITH_INTERVALS:
@@ -133,7 +133,7 @@ def bootstrap(axes: Axes, result: HistoryResult, fit: str) -> None:
         amplitudes = rows(table, fit=fit, against=against)["amplitude"]
         counts, _ = np.histogram(amplitudes, edges)
         axes.stairs(
-            counts, edges, color=_MARKS[against][0], linestyle=_dashes(against), linewidth=1.4, label=against
+            counts, edges, color=MARKS[against][0], linestyle=_dashes(against), linewidth=1.4, label=against
         )
     axes.set(xlabel=_amplitude_label(result), ylabel="Surrogate participants")
     style.zero_line(axes, vertical=True)
@@ -185,7 +185,7 @@ def _offsets(count: int) -> Floats:
 
 
 def _mark(result: HistoryResult, source: str) -> tuple[str, str]:
-    return _MARKS.get(source) or _INDUCER_MARKS[inducers(result).index(source) % len(_INDUCER_MARKS)]
+    return MARKS.get(source) or _INDUCER_MARKS[inducers(result).index(source) % len(_INDUCER_MARKS)]
 
 
 def _dashes(source: str) -> str:
