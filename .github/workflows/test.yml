@@ -22,4 +22,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: python run.py test
+      - name: Tests, style, types and layers
+        if: runner.os == 'Linux'
+        run: bash .ci/run
+      - name: Tests
+        if: runner.os != 'Linux'
+        run: python run.py test

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -33,6 +35,8 @@ def test_parameters_and_scoring(run):
     assert run(f"own.csv {options}") == 0
     assert list(hb.load("out").participants[["motor_sd", "lapse"]].iloc[0]) == [2, 0.1]
     assert hb.load("out/scored").summary["expected_from"].item() == "own choices"
+    assert run("own.csv --model readout --starts 2") == 0
+    assert not Path("out/scored").exists()
 
 
 def test_a_joint_fit_names_experiments_after_their_files(run):

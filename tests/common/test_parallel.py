@@ -1,10 +1,13 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -73,3 +76,52 @@ def test_an_address_that_cannot_be_a_scheduler_is_refused():
     pytest.importorskip("distributed")
     with pytest.raises(hb.InputError, match="No Dask scheduler"), cluster("nonsense://127.0.0.1:1"):
         pass
+
+
+@pytest.fixture
+def one_worker():
+    """A cluster that gives up on a job once it has killed one worker."""
+    distributed = pytest.importorskip("distributed")
+    with (
+        pytest.importorskip("dask").config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
+        cluster(workers.scheduler_address),
+    ):
+        yield client
+
+
+def test_a_failure_on_a_cluster_is_raised_with_its_cause(one_worker):
+    with pytest.raises(ZeroDivisionError):
+        list(run_jobs(lambda job: 1 / job, [1, 0], ""))
+    one_worker.run(lambda: setattr(sys.modules["historybias"], "__version__", "0.0"))
+    with pytest.raises(hb.InputError, match=r"it has historybias 0\.0"):
+        list(run_jobs(abs, [1], ""))
+    one_worker.run(lambda: sys.modules.update(historybias=None))
+    with pytest.raises(hb.InputError, match=r"cannot run the job: .*historybias"):
+        list(run_jobs(abs, [1], ""))
+
+
+def test_a_job_that_kills_its_workers_ends_the_run(one_worker):
+    with pytest.raises(hb.InputError, match=r"gave up on a job: .*died"):
+        list(run_jobs(os._exit, [1], ""))
+
+
+BUSY_WORKERS = """
+import time
+from historybias.common.parallel import run_jobs
+for _ in run_jobs(time.sleep, [0, 60, 60], "", workers=2):
+    print(flush=True)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_workers_end_with_their_parent(end):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", BUSY_WORKERS], **pipes) as parent:
+        parent.stdout.readline()
+        children = psutil.Process(parent.pid).children()
+        getattr(parent, end)()
+        parent.communicate(timeout=30)  # The children hold its output open for as long as they live.
+    assert len(children) >= 2

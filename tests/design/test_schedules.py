@@ -74,7 +74,10 @@ def test_files_are_what_psychopy_and_jspsych_load(tmp_path, preset):
     # PsychoPy makes a variable of each column, beside its routines and loops.
     assert all(re.fullmatch(r"[a-z][a-z0-9_]*", name) for name in conditions)
     assert not {"trial", "trials", "level", "x", "y", "t"} & set(conditions)
-    assert [list(trial) for trial in variables] == [list(conditions)] * 12
+    # It saves these itself, so a list's column of the same name would be doubled in the data.
+    assert not {"participant", "session", "date", "notes"} & set(conditions)
+    assert list(conditions) == ["list_number", *table.columns[1:], "schedule_seed"]
+    assert [list(trial) for trial in variables] == [[*table, "schedule_seed"]] * 12
     for loaded in (conditions, pd.DataFrame(variables)):
         assert loaded.stimulus.tolist() == pytest.approx(table.stimulus[12:].tolist())
         assert loaded.condition.astype(str).tolist() == table.condition[12:].tolist()
@@ -86,9 +89,37 @@ def test_the_seed_fixes_a_schedule_and_participants_differ():
     assert table.stimulus[:50].tolist() != table.stimulus[50:].tolist()
 
 
-def test_a_label_that_psychopy_would_run_is_refused(tmp_path):
-    with pytest.raises(hb.InputError, match="as code"):
-        write_schedule(hb.schedule(conditions=["[1]", "b"]), tmp_path)
+@pytest.mark.parametrize(("label", "message"), [("[1]", "as code"), ("None", "blank"), ("NA", "blank")])
+def test_a_label_that_psychopy_would_change_is_refused(tmp_path, label, message):
+    with pytest.raises(hb.InputError, match=message):
+        write_schedule(hb.schedule(conditions=[label, "b"]), tmp_path)
+
+
+@pytest.mark.parametrize("other", ["--seed 2", "--trials 21", "--participants 1", "--format json"])
+def test_lists_are_replaced_only_when_asked(tmp_path, capsys, other):
+    def write(options=""):
+        words = f"--participants 2 --trials 20 --seed 1 {options}".split()
+        once = dict(zip(words[::2], words[1::2], strict=True))
+        return ["schedule", "--out", str(tmp_path), *(word for pair in once.items() for word in pair)]
+
+    def lists():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("participant*")}
+
+    assert main(write()) == main(write()) == 0
+    first = lists()
+    assert main(write(other)) == 1
+    assert "--replace" in capsys.readouterr().err
+    assert lists() == first
+    assert main([*write(other), "--replace"]) == 0
+    assert lists() != first
+
+
+def test_a_list_carries_the_seed_that_draws_it_again(tmp_path):
+    assert main(["schedule", "--participants", "2", "--out", str(tmp_path)]) == 0
+    written = pd.read_csv(tmp_path / "participant_2.csv", converters={"stimulus": float})
+    again = hb.schedule(2, seed=int(written.schedule_seed[0]))
+    assert written.stimulus.tolist() == again.stimulus[360:].tolist()
+    assert hb.simulate(hb.CurveObserver(), schedule=tmp_path).labels("participant") == ["1", "2"]
 
 
 def test_sheehans_preset_recovers_the_truth(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import historybias as hb
 from historybias.cli import main
 from historybias.cli.power import CHECKPOINT
-from historybias.planning import runner
+from historybias.planning import progress, runner
 
 DRAWN = hb.CurveObserver(response_amplitude=4)
 SMALL = {"observer": DRAWN, "participants": 6, "trials": 60, "seed": 0, "experiments": 2, "workers": 1}
@@ -71,3 +71,18 @@ def test_another_file_is_never_taken_for_a_checkpoint(tmp_path):
     with pytest.raises(hb.InputError, match="not a checkpoint"):
         hb.power(**SMALL, checkpoint=tmp_path / "data.csv")
     assert (tmp_path / "data.csv").read_text() == "a,b\n"
+
+
+def test_a_second_run_in_a_folder_is_refused_and_disturbs_nothing(tmp_path, capsys):
+    checkpoint = tmp_path / CHECKPOINT
+    with progress.kept_progress(checkpoint, 0):
+        before = checkpoint.read_bytes()
+        assert main(["power", "--response-amplitude", "4", "--out", str(tmp_path)]) == 1
+        progress.discard(checkpoint)
+        assert checkpoint.read_bytes() == before
+    assert "Another run is using" in capsys.readouterr().err
+
+
+def test_more_experiments_than_memory_could_hold_are_refused():
+    with pytest.raises(hb.InputError, match="1,000 designs of 1,000,000 experiments"):
+        hb.power(DRAWN, range(6, 106), range(100, 110), experiments=1_000_000)

@@ -1,12 +1,11 @@
-import codecs
-import csv
 import errno
-import io
 import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from historybias import InputError
@@ -21,7 +20,11 @@ def contents(folder):
 
 
 def visible(folder):
-    return {name: content for name, content in contents(folder).items() if name != output.RECORD}
+    return {
+        name: content
+        for name, content in contents(folder).items()
+        if name not in (output.RECORD, output.LOCK)
+    }
 
 
 def test_a_second_run_replaces_the_first_and_spares_everything_else(tmp_path):
@@ -88,7 +91,7 @@ def test_a_damaged_record_is_refused(tmp_path):
         output.write_folder(tmp_path, FIRST, "report")
 
 
-@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 3), ("replace", 6)])
+@pytest.mark.parametrize(("method", "calls"), [("write_bytes", 3), ("replace", 7)])
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_failure_at_any_step_leaves_the_earlier_run_whole(tmp_path, monkeypatch, method, calls, fault):
     output.write_folder(tmp_path, FIRST, "report")
@@ -120,26 +123,54 @@ def test_an_impossible_folder_is_refused_before_any_work(tmp_path, folder, messa
         output.check_folder(tmp_path / folder, FIRST, "report")
 
 
-@pytest.mark.parametrize("dtype", [object, "string", "category"])
-def test_text_is_never_a_formula_and_numbers_stay_numbers(dtype):
-    names = ["=1+1", "+a", "-a", "@a", " =1", "-45", "007", 'a,"b"\r=1', None]
-    table = pd.DataFrame({"=name": pd.Series(names, dtype=dtype), "value": -1 / 3, "count": -2})
-    header, *rows = csv.reader(io.StringIO(output.csv_bytes(table).decode(), newline=""))
-    assert header == ["'=name", "value", "count"]
-    assert [row[0] for row in rows] == ["'=1+1", "'+a", "'-a", "'@a", "' =1", "-45", "007", 'a,"b"\r=1', ""]
-    assert {(float(row[1]), row[2]) for row in rows} == {(-1 / 3, "-2")}
-
-
-def test_text_beyond_ascii_is_marked_as_utf8_for_excel():
-    content = output.csv_bytes(pd.DataFrame({"who": ["Zoë"], "value": [np.inf]}))
-    assert content.startswith(codecs.BOM_UTF8)
-    assert pd.read_csv(io.BytesIO(content)).to_dict("list") == {"who": ["Zoë"], "value": [np.inf]}
-
-
 def test_a_folder_that_cannot_be_entered_is_refused(tmp_path, monkeypatch):
-    def locked(path):
+    def locked(dir):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(type(tmp_path), "read_bytes", locked)
+    monkeypatch.setattr("tempfile.TemporaryFile", locked)
     with pytest.raises(InputError, match=r"Cannot write to .*Permission denied"):
         output.check_folder(tmp_path / "out", ["report.html"], "report")
+
+
+def test_a_subfolder_goes_with_the_run_that_wrote_it(tmp_path):
+    output.write_folder(tmp_path, FIRST | {"scored/a.csv": b"1", "kept/a.csv": b"2"}, "report")
+    (tmp_path / "kept" / "notes.txt").write_bytes(b"mine")
+    output.write_folder(tmp_path, SECOND, "report")
+    assert visible(tmp_path) == SECOND | {"kept": False}
+    assert visible(tmp_path / "kept") == {"notes.txt": b"mine"}
+
+
+def test_saves_at_the_same_time_never_mix(tmp_path):
+    runs = [{f"{name}.csv": b"%d" % run for name in range(run, run + 30)} for run in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda files: output.write_folder(tmp_path, files, "report"), runs * 5))
+    assert visible(tmp_path) in runs
+
+
+SIGNALLED_SAVE = """
+import os, pathlib, sys
+from historybias.results import output
+folder, number, step = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+steps, move = iter(range(100)), pathlib.Path.replace
+def replace(source, destination):
+    move(source, destination)
+    if next(steps) == step:
+        os.kill(os.getpid(), number)
+pathlib.Path.replace = replace
+output.write_folder(folder, {"a.csv": b"killed a", "d.csv": b"killed d"}, "report")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("step", range(7))
+def test_a_signal_during_a_save_loses_nothing_and_blocks_nothing(tmp_path, name, step):
+    output.write_folder(tmp_path, FIRST, "report")
+    number = signal.Signals[name].value
+    status = subprocess.call([sys.executable, "-c", SIGNALLED_SAVE, tmp_path, str(number), str(step)])
+    assert status == (143 if name == "SIGTERM" else -number)
+    if name == "SIGKILL":
+        output.check_folder(tmp_path, SECOND, "report")
+    assert visible(tmp_path) == FIRST
+    output.write_folder(tmp_path, SECOND, "report")
+    assert visible(tmp_path) == SECOND

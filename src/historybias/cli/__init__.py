@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from historybias.common.errors import InputError
+from historybias.common.termination import exit_on_sigterm
 from historybias.common.version import __version__
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _app()(arguments)
+        with exit_on_sigterm():
+            _app()(arguments)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1

@@ -8,8 +8,6 @@ from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.shared import READING, Flag, Out, Scheduler, Source, finish, read
 from historybias.common import parallel
 
-_SCORED_FOLDER = "scored"
-
 
 @takes(reading=READING, fitting=OptionsOf(hb.fit_choice, "Fitting", shell_defaults={"model": "all"}))
 def choice(
@@ -50,10 +48,8 @@ def choice(
         fitting.setdefault("given", given_in)
     with parallel.cluster(scheduler):
         result = hb.fit_choice(trials, **fitting)
-    finish(result, out, inputs)
-    if others is not None:
-        print()
-        finish(result.score(others, score_given), out / _SCORED_FOLDER, inputs)
+    scored = {} if others is None else {"scored": result.score(others, score_given)}
+    finish(result, out, inputs, **scored)
 
 
 def _experiments(sources: Sequence[Path], reading: Arguments) -> dict[str, hb.Trials]:

@@ -7,6 +7,7 @@ import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.planning import Conditions, Kind, Paths, Schedule, Values, stated_observer
 from historybias.cli.shared import READING, finish, read
+from historybias.planning import progress
 
 CHECKPOINT = ".power-progress"
 
@@ -57,4 +58,4 @@ def power(
         **design,
     )
     finish(result, out, inputs)
-    checkpoint.unlink()
+    progress.discard(checkpoint)

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from historybias.cli.options import Arguments, OptionsOf
-from historybias.results.result import REPORT_NAME, Result
+from historybias.results.result import REPORT_NAME, Result, save_together
 from historybias.trials.read import read_trials
 from historybias.trials.table import Trials
 
@@ -26,7 +26,8 @@ def read(sources: Sequence[Path], reading: Arguments) -> Trials:
     return trials
 
 
-def finish(result: Result, out: Path, inputs: Collection[str | Path] = ()) -> None:
-    """Save the result, then show it and say where its report is."""
-    folder = result.save(out, inputs=inputs)
-    print(f"{result}\n\nReport: {folder / REPORT_NAME}")
+def finish(result: Result, out: Path, inputs: Collection[str | Path] = (), **subfolders: Result) -> None:
+    """Save the result, and any that belong with it, then show each and say where its report is."""
+    results = {"": result, **subfolders}
+    folder = save_together(out, results, inputs)
+    print(*(f"{item}\n\nReport: {folder / name / REPORT_NAME}" for name, item in results.items()), sep="\n\n")

@@ -1,7 +1,8 @@
 """Trial lists for running an experiment, and their files."""
 
-import json
-from collections.abc import Collection, Sequence
+import io
+import re
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,13 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.common.options import one_of, resolve_seed
 from historybias.design.designs import Design
+from historybias.design.templates import LIST_NUMBER
 from historybias.results import output
+from historybias.results.table_text import csv_bytes, csv_parts, is_formula, json_parts
 from historybias.trials.table import Trials
+
+_BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
+_FORMULA = "A spreadsheet would run the condition {!r}. Begin it with a letter."
 
 
 def schedule(
@@ -96,24 +102,41 @@ def as_rows(trials: Trials) -> pd.DataFrame:
 
 def as_csv(rows: pd.DataFrame) -> bytes:
     """Trials for a program to read, so each condition is written exactly as it is named."""
-    for name in rows["condition"].dropna().unique() if "condition" in rows else ():
-        if output.is_formula(name):
-            raise InputError(f"A spreadsheet would run the condition {name!r}. Begin it with a letter.")
-    return output.csv_bytes(rows)
+    _refuse_conditions(rows, is_formula, _FORMULA)
+    return csv_bytes(rows)
 
 
-def write_schedule(table: pd.DataFrame, folder: str | Path, file_format: str = "csv") -> Path:
-    """Write a file for each participant: PsychoPy's conditions as "csv", or jsPsych's variables as "json"."""
+def write_schedule(
+    table: pd.DataFrame, folder: str | Path, file_format: str = "csv", replace: bool = False
+) -> Path:
+    """Write a file for each participant: PsychoPy's conditions as "csv", or jsPsych's variables as "json".
+
+    An experiment may be using the lists that are there, so only `replace` lets them change.
+    """
     one_of("format", file_format, ("csv", "json"))
-    for name in table["condition"].unique() if "condition" in table and file_format == "csv" else ():
-        if name.startswith("[") and name.endswith("]"):
-            raise InputError(f"PsychoPy would run the condition {name!r} as code. Leave out the brackets.")
-    files = {
-        f"participant_{name}.{file_format}": as_csv(rows) if file_format == "csv" else _json(rows)
-        for name, rows in table.astype({"participant": str}).groupby("participant", sort=False)
-    }
-    return output.write_folder(folder, files, "schedule")
+    starts = np.flatnonzero(table["participant"] != table["participant"].shift()).tolist()
+    names = [f"participant_{name}.{file_format}" for name in table["participant"].iloc[starts]]
+    rows, bounds = table.assign(schedule_seed=table.attrs["seed"]), [*starts, len(table)]
+    contents = csv_parts(_for_psychopy(rows), bounds) if file_format == "csv" else json_parts(rows, bounds)
+    return output.write_folder(folder, dict(zip(names, contents, strict=True)), "schedule", replace=replace)
 
 
-def _json(rows: pd.DataFrame) -> bytes:
-    return ("[\n" + ",\n".join(map(json.dumps, rows.to_dict("records"))) + "\n]\n").encode()
+def _for_psychopy(rows: pd.DataFrame) -> pd.DataFrame:
+    _refuse_conditions(rows, is_formula, _FORMULA)
+    _refuse_conditions(
+        rows, _BRACKETED.fullmatch, "PsychoPy would run the condition {!r} as code. Leave out the brackets."
+    )
+    _refuse_conditions(rows, _reads_as_blank, "PsychoPy would read the condition {!r} as a blank. Rename it.")
+    # PsychoPy saves a `participant` of its own, which would double the column and overwrite its values.
+    return rows.rename(columns={"participant": LIST_NUMBER})
+
+
+def _reads_as_blank(label: str) -> bool:
+    """PsychoPy reads a list with pandas, for which words such as "None" and "NA" are missing values."""
+    return bool(pd.read_csv(io.BytesIO(csv_bytes(pd.DataFrame({"label": [label]}))))["label"].isna().all())
+
+
+def _refuse_conditions(rows: pd.DataFrame, is_unsafe: Callable[[str], object], message: str) -> None:
+    for label in rows["condition"].dropna().unique() if "condition" in rows else ():
+        if is_unsafe(label):
+            raise InputError(message.format(label))

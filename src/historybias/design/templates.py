@@ -15,6 +15,7 @@ from historybias.trials.sources import find_files
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
+LIST_NUMBER = "list_number"  # What a list for PsychoPy calls its participant.
 # Each option of `read_trials`, and the column of a schedule that holds it.
 _COLUMNS = {
     "participant": "participant",
@@ -29,6 +30,8 @@ def read_template(schedule: Any, space: Space) -> Trials:
     """Read a schedule from a DataFrame, files or a folder. Its other columns are carried along."""
     frame = schedule if isinstance(schedule, pd.DataFrame) else pd.concat(_frames(schedule))
     frame = frame.reset_index(drop=True)
+    if "participant" not in frame:
+        frame = frame.rename(columns={LIST_NUMBER: "participant"})
     if "trial_number" not in frame:
         frame = frame.rename(columns={"trial": "trial_number"})
     if "trial_number" not in frame:
@@ -92,4 +95,8 @@ def _frames(source: Any) -> Iterator[pd.DataFrame]:
             frame = pd.DataFrame(
                 dict(zip(sheet.header, sheet.load(range(len(sheet.header)), labels), strict=True))
             )
-            yield frame if "participant" in frame else frame.assign(participant=sheet.name)
+            yield (
+                frame
+                if "participant" in frame or LIST_NUMBER in frame
+                else frame.assign(participant=sheet.name)
+            )

@@ -12,7 +12,7 @@ from historybias.design.designs import Design
 from historybias.planning import pilots
 from historybias.planning.experiment import Observers
 from historybias.planning.grid import grid
-from historybias.planning.progress import Progress
+from historybias.planning.progress import kept_progress
 from historybias.planning.request import Request
 from historybias.planning.result import PowerResult
 from historybias.planning.runner import Runner
@@ -105,10 +105,9 @@ def power(
     cells = grid(observer, Design.of(**design), participants, trials, vary or {})
     options = dict(analysis or {})
     request = Request(cells, calculation, method, options, alpha, sample, experiments, solve, target, test)
-    runner = Runner(request.question, Progress(checkpoint, seed), workers)
     try:
-        with parallel.cluster(scheduler):
-            return power_result(request, runner, notes)
+        with kept_progress(checkpoint, seed) as progress, parallel.cluster(scheduler):
+            return power_result(request, Runner(request.question, progress, workers), notes)
     except KeyboardInterrupt as interruption:
         if checkpoint is not None:
             interruption.add_note("Finished work is kept: run the same again to go on from there.")

@@ -6,11 +6,13 @@ other settings finds none of its digests there, and so reuses nothing.
 
 import hashlib
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import BaseFileLock, FileLock, Timeout
 
 from historybias.common.errors import InputError
 from historybias.common.options import resolve_seed
@@ -25,11 +27,39 @@ def digest(settings: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
+def discard(path: Path) -> None:
+    """Delete a checkpoint that has served, unless another run has taken it up."""
+    with suppress(Timeout), _lock(path):
+        path.unlink(missing_ok=True)
+
+
+def _lock(path: Path) -> BaseFileLock:
+    return FileLock(f"{path}.lock", timeout=0)
+
+
+@contextmanager
+def kept_progress(path: str | Path | None, seed: int | None) -> Iterator["Progress"]:
+    """The progress in this file, which no other run may use meanwhile."""
+    with ExitStack() as held:
+        if path is not None:
+            path = Path(path).expanduser()
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                held.enter_context(_lock(path))
+            except Timeout:
+                raise InputError(
+                    f"Another run is using {path}. Wait for it to end, or give this one a place of its own."
+                ) from None
+            except OSError as error:
+                raise InputError(f"Cannot write the checkpoint {path}: {error.strerror}.") from error
+        yield Progress(path, seed)
+
+
 class Progress:
     """Answers by key. With no `path` they last as long as this object. With no `seed`, the file's is used."""
 
-    def __init__(self, path: str | Path | None, seed: int | None) -> None:
-        self.path = None if path is None else Path(path).expanduser()
+    def __init__(self, path: Path | None, seed: int | None) -> None:
+        self.path = path
         self.answers: dict[str, Any] = {}
         content = self.path.read_bytes() if self.path and self.path.is_file() else b""
         if content and not content.startswith(_MARK):
@@ -62,7 +92,6 @@ class Progress:
         if self.path is None:
             return
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
                 file.write(line + b"\n")
         except OSError as error:

@@ -12,6 +12,7 @@ from historybias.planning.grid import Cell
 from historybias.trials.sheet import MAX_ROWS
 
 _USUAL_RUNS, _USUAL_CHOICE_RUNS, _MOST_RUNS = 400, 100, 1_000_000
+_MOST_RUNS_IN_ALL = 4_000_000  # The largest grid, with the usual number in each cell.
 USUAL_TARGET = 0.8
 _MOST_PARTICIPANTS = 1000
 _FEWEST_TRIALS, _MOST_TRIALS, _TRIALS_STEP = 40, 10_000, 10
@@ -52,6 +53,11 @@ class Request:
             one_of("An option of the analysis", name, self._allowed)
         if experiments is not None:
             self.runs = whole_number("experiments", experiments, 1, _MOST_RUNS)
+        if (total := len(cells) * self.runs) > _MOST_RUNS_IN_ALL:
+            raise InputError(
+                f"{len(cells):,} designs of {self.runs:,} experiments make {total:,}, and the limit is "
+                f"{_MOST_RUNS_IN_ALL:,}. Ask for fewer: 10,000 experiments give a power to within 1%."
+            )
         self.test = self._main_test(test)
 
     def sizes(self, experiment: Experiment) -> range:

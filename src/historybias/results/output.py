@@ -2,164 +2,203 @@
 
 A hidden record in the folder holds the hash of each file that we wrote there, under the name of its `writer`
 (such as "report" or "schedule"). A writer replaces only its own files, and only while they are unchanged.
+
+One process at a time writes to a folder. It prepares the new files in a hidden stage, moves the old ones out
+and moves the new ones in. If it fails that is undone, and if it is killed the next writer undoes it.
 """
 
 import hashlib
 import json
-import re
-import secrets
+import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
-import pandas as pd
+from filelock import FileLock
 
 from historybias.common.errors import InputError
+from historybias.common.termination import exit_on_sigterm
 
-RECORD = ".historybias"
+RECORD, LOCK, STAGE = ".historybias", ".historybias.lock", ".historybias-saving"
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """A table as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    safe = table.rename(columns=_as_text)
-    for name in safe.columns:
-        if not pd.api.types.is_numeric_dtype(safe[name]):
-            safe[name] = safe[name].map(_as_text, na_action="ignore")
-    text = safe.to_csv(index=False, lineterminator="\r\n")
-    # Excel needs the byte-order mark to read anything beyond ASCII.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+Inputs: TypeAlias = Collection[str | Path]
+_Hashes: TypeAlias = dict[str, str]
 
 
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run this text."""
-    return bool(_FORMULA.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
-
-
-def check_folder(
-    folder: str | Path, names: Collection[str], writer: str, inputs: Collection[str | Path] = ()
-) -> None:
+def check_folder(folder: str | Path, names: Collection[str], writer: str, inputs: Inputs = ()) -> None:
     """Refuse now, before long work, if files of these `names` could not be written. Leaves nothing behind."""
     folder = Path(folder).expanduser()
-    _refuse_to_overwrite(folder, names, _read_record(folder).get(writer, {}), inputs)
-    with _staging(next(path for path in (folder, *folder.absolute().parents) if path.exists()), folder):
-        pass
+    with _explained(folder):
+        _check_place(folder, inputs)
+        if (folder / RECORD).exists() or (folder / STAGE).exists():
+            with _locked(folder):
+                _refuse_to_overwrite(folder, names, _read_record(folder).get(writer, {}), inputs)
+        else:
+            _refuse_to_overwrite(folder, names, {}, inputs)
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def write_folder(
-    folder: str | Path, files: Mapping[str, bytes], writer: str, inputs: Collection[str | Path] = ()
+    folder: str | Path, files: Mapping[str, bytes], writer: str, inputs: Inputs = (), *, replace: bool = True
 ) -> Path:
-    """Write all of `files` by name, or none, and remove what is left of this writer's earlier run."""
-    folder = Path(folder).expanduser()
-    _write(folder, files, writer, inputs, remove_stale=True)
+    """Write all of `files`, or none, and remove what is left of this writer's earlier run.
+
+    A name may have subfolders, as in "scored/report.html". Without `replace`, refuse to
+    change or remove any file of that earlier run.
+    """
+    folder, hashes = Path(folder).expanduser(), _hashes(files)
+    with _writing(folder, inputs) as record:
+        earlier = record.get(writer, {})
+        lost = [name for name in earlier if earlier[name] != hashes.get(name) and (folder / name).exists()]
+        if lost and not replace:
+            raise InputError(
+                f"{folder / lost[0]} is from a different run, and an experiment may be using it. Choose "
+                "another folder, or give --replace to discard that run's files."
+            )
+        _refuse_to_overwrite(folder, files, earlier, inputs)
+        stale = [name for name in lost if name not in files and _is_ours(folder, name, earlier)]
+        stale = [name for name in stale if not _is_input(folder / name, inputs)]
+        _swap(folder, files, hashes, record | {writer: hashes}, stale)
     return folder
 
 
-def write_file(path: str | Path, content: bytes, writer: str, inputs: Collection[str | Path] = ()) -> Path:
+def write_file(path: str | Path, content: bytes, writer: str, inputs: Inputs = ()) -> Path:
     """Write one file whole, or not at all."""
     path = Path(path).expanduser()
-    _write(path.parent, {path.name: content}, writer, inputs, remove_stale=False)
+    folder, files = path.parent, {path.name: content}
+    with _writing(folder, inputs) as record:
+        earlier, hashes = record.get(writer, {}), _hashes(files)
+        _refuse_to_overwrite(folder, files, earlier, inputs)
+        _swap(folder, files, hashes, record | {writer: earlier | hashes}, stale=[])
     return path
 
 
-def _as_text(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and is_formula(value) else value
-
-
-def _write(
-    folder: Path, files: Mapping[str, bytes], writer: str, inputs: Collection[str | Path], remove_stale: bool
-) -> None:
-    record = _read_record(folder)
-    earlier = record.get(writer, {})
-    _refuse_to_overwrite(folder, files, earlier, inputs)
-    stale = [
-        path.name
-        for path in (folder.glob("*") if remove_stale else ())
-        if path.name not in files and _is_unchanged(path, earlier) and not _is_input(path, inputs)
-    ]
-    hashes = {name: _hash(content) for name, content in files.items()}
-    record[writer] = hashes if remove_stale else earlier | hashes
-    contents = {**files, RECORD: json.dumps(record, indent=1).encode()}
-    with _staging(folder, folder) as (new, old):
-        for name, content in contents.items():
-            (new / name).write_bytes(content)
-        leaving = [(folder / name, old / name) for name in (*contents, *stale) if (folder / name).exists()]
-        _move_all_or_none(leaving + [(new / name, folder / name) for name in contents])
-
-
-def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
-    begun = []
-    try:
-        for source, destination in moves:
-            begun.append((source, destination))
-            source.replace(destination)
-    except BaseException:
-        for source, destination in reversed(begun):
-            if not source.exists():
-                destination.replace(source)
-        raise
+@contextmanager
+def _writing(folder: Path, inputs: Inputs) -> Iterator[dict[str, _Hashes]]:
+    """Make the folder, hold it against other writers, and give its record."""
+    with _explained(folder):
+        _check_place(folder, inputs)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            yield _read_record(folder)
 
 
 @contextmanager
-def _staging(parent: Path, folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Temporary places in `parent` for the new files of `folder` and for those that they replace."""
-    # Not tempfile: on Windows, files made in its private folders stay private after they are moved.
-    stage = parent / f"{RECORD}-{secrets.token_hex(4)}"
+def _locked(folder: Path) -> Iterator[None]:
+    with exit_on_sigterm(), FileLock(folder / LOCK):
+        _undo_unfinished(folder)
+        try:
+            yield
+        finally:
+            _undo_unfinished(folder)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
     try:
-        for part in ("new", "old"):
-            (stage / part).mkdir(parents=True)
-        yield stage / "new", stage / "old"
-        shutil.rmtree(stage, ignore_errors=True)
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror or error}. Nothing there was changed. "
             "Mend that, or choose another folder."
         ) from error
-    finally:
-        # If even putting the earlier files back has failed, this is their only copy.
-        if not any(stage.glob("old/*")):
-            shutil.rmtree(stage, ignore_errors=True)
 
 
-def _refuse_to_overwrite(
-    folder: Path, names: Collection[str], earlier: Mapping[str, str], inputs: Collection[str | Path]
+def _stage(folder: Path) -> tuple[Path, Path, Path]:
+    """Where the new files wait, where the old ones go, and the journal that exists while they are moved."""
+    return folder / STAGE / "new", folder / STAGE / "old", folder / STAGE / "journal.json"
+
+
+def _swap(
+    folder: Path, files: Mapping[str, bytes], hashes: _Hashes, record: dict[str, _Hashes], stale: list[str]
 ) -> None:
+    new, old, journal = _stage(folder)
+    listing = {RECORD: json.dumps(record, indent=1).encode()}
+    files = {**files, **listing}
+    subfolders = sorted({part for name in (*files, *stale) for part in Path(name).parents}, reverse=True)
+    for place in (new, old):
+        for subfolder in subfolders:
+            (place / subfolder).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (new / name).write_bytes(content)
+    (draft := journal.with_suffix("")).write_text(json.dumps(hashes | _hashes(listing)))
+    draft.replace(journal)
+    for subfolder in subfolders:
+        (folder / subfolder).mkdir(parents=True, exist_ok=True)
+    for name in (*files, *stale):
+        if (folder / name).exists():
+            (folder / name).replace(old / name)
+    for name in files:
+        (new / name).replace(folder / name)
+    journal.unlink()
+    for subfolder in subfolders[:-1]:
+        with suppress(OSError):  # It stays unless it is empty.
+            (folder / subfolder).rmdir()
+
+
+def _undo_unfinished(folder: Path) -> None:
+    """Put back the earlier files if a swap stopped midway, and clear the stage."""
+    new, old, journal = _stage(folder)
+    if journal.exists():
+        arriving = json.loads(journal.read_bytes())
+        for name in arriving:
+            if not (new / name).exists() and _is_ours(folder, name, arriving):
+                (folder / name).replace(new / name)
+        for path in old.rglob("*"):
+            if path.is_file() and not (home := folder / path.relative_to(old)).exists():
+                path.replace(home)
+        journal.unlink()
+    shutil.rmtree(folder / STAGE, ignore_errors=True)
+
+
+def _check_place(folder: Path, inputs: Inputs) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but a folder is needed. Choose another name.")
-    for path in (folder, *(folder / name for name in names)):
-        if _is_input(path, inputs):
-            raise InputError(f"{path} is an input, so nothing is written to it. Choose another place.")
-    for path in (folder / name for name in names):
-        if (path.exists() or path.is_symlink()) and not _is_unchanged(path, earlier):
-            why = "has been changed since it was written" if path.name in earlier else "is already there"
-            raise InputError(f"{path} {why}, and will not be overwritten. Move it, or choose another place.")
+    _refuse_input(folder, inputs)
 
 
-def _read_record(folder: Path) -> dict[str, dict[str, str]]:
+def _refuse_to_overwrite(folder: Path, names: Collection[str], earlier: _Hashes, inputs: Inputs) -> None:
+    for name in names:
+        if os.path.lexists(path := folder / name):
+            _refuse_input(path, inputs)
+            if not _is_ours(folder, name, earlier):
+                why = "has been changed since it was written" if name in earlier else "is already there"
+                raise InputError(
+                    f"{path} {why}, and will not be overwritten. Move it, or choose another place."
+                )
+
+
+def _refuse_input(path: Path, inputs: Inputs) -> None:
+    if _is_input(path, inputs):
+        raise InputError(f"{path} is an input, so nothing is written to it. Choose another place.")
+
+
+def _read_record(folder: Path) -> dict[str, _Hashes]:
     path = folder / RECORD
     try:
         return {writer: dict(hashes) for writer, hashes in json.loads(path.read_bytes()).items()}
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError:
         return {}
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path}, the list of the files that historybias wrote, cannot be read. Choose another folder."
         ) from error
 
 
-def _is_unchanged(path: Path, hashes: Mapping[str, str]) -> bool:
-    is_listed = path.name in hashes and path.is_file() and not path.is_symlink()
-    return is_listed and _hash(path.read_bytes()) == hashes[path.name]
+def _is_ours(folder: Path, name: str, hashes: _Hashes) -> bool:
+    """Whether this is a file within the folder, just as we wrote it."""
+    path = folder / name
+    is_plain = path.is_file() and not path.is_symlink() and path.resolve().is_relative_to(folder.resolve())
+    return is_plain and name in hashes and hashlib.sha256(path.read_bytes()).hexdigest() == hashes[name]
 
 
-def _is_input(path: Path, inputs: Collection[str | Path]) -> bool:
-    return path.exists() and path.resolve() in {Path(source).expanduser().resolve() for source in inputs}
+def _is_input(path: Path, inputs: Inputs) -> bool:
+    return bool(inputs) and path.resolve() in {Path(source).expanduser().resolve() for source in inputs}
 
 
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _hashes(files: Mapping[str, bytes]) -> _Hashes:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

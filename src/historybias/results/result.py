@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
@@ -12,6 +12,7 @@ import pandas as pd
 from historybias.common import json_format
 from historybias.common.version import __version__
 from historybias.results import display, output
+from historybias.results.table_text import csv_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,14 +97,18 @@ class Result:
         An earlier result there is replaced. Any other file, one that was edited since, and the paths in
         `inputs` are never overwritten.
         """
+        return save_together(folder, {"": self}, inputs)
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` writes, by the file's name."""
         from historybias import report
 
         tables = {name: table for name, table in self.tables().items() if len(table.columns)}
-        files = {f"{name}.csv": output.csv_bytes(table) for name, table in tables.items()}
+        files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
         files[REPORT_NAME], figures = report.render(self)
         header = {"format": json_format.FORMAT, "kind": self.kind}
         files[json_format.FILE_NAME] = json_format.encode(header | self._values())
-        return output.write_folder(folder, files | figures, _WRITER, inputs)
+        return files | figures
 
     @classmethod
     def check_folder(cls, folder: str | Path, inputs: Collection[str | Path] = ()) -> None:
@@ -158,3 +163,13 @@ class Result:
 
     def _values(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+def save_together(folder: str | Path, results: Mapping[str, Result], inputs: output.Inputs = ()) -> Path:
+    """Save results by subfolder, "" being `folder` itself. The next save there replaces them all."""
+    files = {
+        Path(subfolder, name).as_posix(): content
+        for subfolder, result in results.items()
+        for name, content in result.files().items()
+    }
+    return output.write_folder(folder, files, _WRITER, inputs)
