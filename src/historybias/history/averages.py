@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -37,13 +37,15 @@ class Average:
         df = np.maximum(1 / np.sum(shares**2, axis=0) - 1, 1)
         return cls(value, ratio(deviations, np.sqrt(np.maximum(1 - shares, 0))), df)
 
-    def __getitem__(self, index: Any) -> "Average":
-        return Average(self.value[index], self.deviations[:, index], self.df[index])
+    def combined(self, weights: Floats) -> "Average":
+        """A weighted sum of the means for each row of `weights`, such as the difference between two.
 
-    def __sub__(self, other: "Average") -> "Average":
-        """The deviations pair up where a unit is in both means, and otherwise their variances add."""
+        Deviations pair up where a unit is in several of the means, and otherwise their variances add.
+        """
+        used = (weights != 0).reshape(*weights.shape, *[1] * (self.df.ndim - 1))
+        deviations = weighted_sums(weights, self.deviations.swapaxes(0, 1)).swapaxes(0, 1)
         return Average(
-            self.value - other.value, self.deviations - other.deviations, np.minimum(self.df, other.df)
+            weighted_sums(weights, self.value), deviations, np.where(used, self.df, np.inf).min(axis=1)
         )
 
     @property
@@ -61,6 +63,15 @@ class Average:
         """The `interval`, with its two-sided p-value."""
         p_value = 2 * stdtr(self.df, -np.abs(ratio(self.value, self.standard_error)))
         return self.interval(name, family) | {"p_value": 1 - (1 - p_value) ** family}
+
+
+def weighted_sums(weights: Floats, values: Floats) -> Floats:
+    """`weights @ values` along the first axis of `values`. A sum is NaN if it has no term, or a NaN one."""
+    flat, used = values.reshape(len(values), -1), weights != 0
+    missing = np.isnan(flat)
+    sums = weights @ np.where(missing, 0, flat)
+    sums[used @ missing | ~used.any(axis=1, keepdims=True)] = np.nan
+    return sums.reshape(len(weights), *values.shape[1:])
 
 
 def independent_units(people: Ints, weights: Floats) -> Ints:

@@ -20,10 +20,11 @@ RANGES = ("near", "middle", "far")
 FEWEST_IN_RANGE = 5
 
 _CELLS = len(RANGES) + 1  # A participant's last cell holds their trials with no previous stimulus.
-_STIMULUS_BINS = 8
-_TRIALS_PER_STRATUM = 100
+_MOST_BINS = 16
+_TRIALS_PER_BIN = 200
+_FIRST_GUESS_RATE = 0.05
 _PRIOR_TRIALS = 2.0  # A cell's variance starts from this many trials' worth of its participant's.
-_ROUNDS = 12
+_ROUNDS = 10
 _SD_PER_MEDIAN = 1.4826
 
 
@@ -49,39 +50,45 @@ class Noise:
 
 def fit_noise(trials: Trials, residuals: Floats, distance: Floats, conditions: Ints) -> Noise:
     """Fit the mixture by expectation maximisation. `residuals` are NaN where a trial is not analysed."""
-    rows = np.flatnonzero(~np.isnan(residuals))
+    space, rows = trials.space, np.flatnonzero(~np.isnan(residuals))
     edges, ranges = _ranges(trials, np.where(np.isnan(residuals), np.nan, distance))
-    people, errors = trials.codes("participant")[rows], residuals[rows]
-    sides = np.nan_to_num(np.sign(distance[rows])) * (ranges[rows] >= 0)
-    cells, strata = people * _CELLS + ranges[rows] % _CELLS, _strata(trials, rows, conditions)
-    size = (people.max(initial=0) + 1) * _CELLS
+    people, errors, distance = (
+        trials.codes("participant")[rows],
+        residuals[rows],
+        np.nan_to_num(distance[rows]),
+    )
+    stimuli, responses = (space.position(trials.values(name)[rows]) for name in ("stimulus", "response"))
+    cells, size = people * _CELLS + ranges[rows] % _CELLS, len(trials.labels("participant")) * _CELLS
+    levels = conditions[rows] + 1
+    strata = levels * _MOST_BINS + _equal_bins(stimuli, len(rows) // len(np.unique(levels)))
 
     def by_cell(values: Floats) -> Floats:
         return np.bincount(cells, values, size).reshape(-1, _CELLS)
 
     robust_sd = _SD_PER_MEDIAN * pd.Series(np.abs(errors)).groupby(people).transform("median").to_numpy()
-    stimuli = trials.space.position(trials.values("stimulus"))
-    guess_span = trials.space.period or np.maximum(np.nanmax(stimuli) - np.nanmin(stimuli), 12 * robust_sd)
+    guess_span = space.period or np.maximum(np.ptp(stimuli), 12 * robust_sd)
     # Where people choose among a few responses, one step away is an ordinary error, however rare.
-    steps = np.diff(np.unique(trials.space.position(trials.values("response")[rows])))
+    steps = np.diff(np.unique(responses))
     least = np.median(steps) ** 2 / 4 if len(steps) else 1.0
-    variance, guess_rate = robust_sd**2, np.full(len(rows), 0.05)
-    counts, squares, factor = by_cell(np.ones(len(rows))), errors**2, np.ones(len(rows))
-    for _ in range(_ROUNDS):
+
+    def not_guessed(squares: Floats, variance: Floats, guess_rate: Floats | float) -> Floats:
         variance = np.maximum(variance, least)
-        noise = (1 - guess_rate) * np.exp(-squares / (2 * variance)) / np.sqrt(2 * np.pi * variance)
-        weights = ratio(noise, noise + guess_rate / guess_span, 0)
-        # The participant's own mean pull in this range is bias, not scatter. Fitting it uses up a trial.
-        sided = by_cell(weights * sides**2).take(cells)
-        pull = sides * ratio(by_cell(weights * sides * errors).take(cells), sided, 0) * (sided > 2)
-        squares = (errors - pull) ** 2 / (1 - ratio(sides**2, sided, 0) * (sided > 2))
-        totals, sizes = by_cell(weights * squares / factor), by_cell(weights)
+        density = (1 - guess_rate) * np.exp(-squares / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+        return np.asarray(density / (density + guess_rate / guess_span))
+
+    weights = not_guessed(errors**2, robust_sd**2, _FIRST_GUESS_RATE)
+    # A pull that the fitted curves missed is bias, not scatter: the group's first, then each participant's.
+    errors, _ = _without_pull(errors, np.sign(distance), weights, _equal_bins(np.abs(distance), len(rows)))
+    errors, leverage = _without_pull(errors, np.sign(distance), weights, cells)
+    squares, counts, factor = errors**2 / (1 - leverage), by_cell(np.ones(len(rows))), np.ones(len(rows))
+    for _ in range(_ROUNDS):
+        weighted, sizes = weights * squares, by_cell(weights)
+        totals = by_cell(weighted / factor)
         own = ratio(totals.sum(axis=1), sizes.sum(axis=1), 0)[:, None]
-        variance = np.maximum(((totals + _PRIOR_TRIALS * own) / (sizes + _PRIOR_TRIALS)).take(cells), 1e-30)
-        factor = _mean_by(strata, squares / variance, weights)
-        factor /= _mean_by(people, factor, weights)
-        variance *= factor
-        guess_rate = _guess_rates(counts - sizes, counts).take(cells)
+        variance = ((totals + _PRIOR_TRIALS * own) / (sizes + _PRIOR_TRIALS) + 1e-30).take(cells)
+        factor = _mean_by(strata, weighted / variance, weights)
+        factor /= _mean_by(people, weights * factor, weights)
+        weights = not_guessed(squares, variance * factor, _guess_rates(counts - sizes, counts).take(cells))
     all_weights, all_squares = np.zeros((2, len(trials)))
     all_weights[rows], all_squares[rows] = weights, squares / factor
     return Noise(all_weights, all_squares, ranges, edges)
@@ -127,7 +134,7 @@ def _difference(
     percents: Floats, weights: Floats, people: Ints, ranges: Ints, count: int, second: int, first: int
 ) -> dict[str, Floats]:
     means = mean_over_participants(percents, weights, people, ranges, count)
-    difference = means[second] - means[first]
+    difference = means.combined(np.eye(count)[[second]] - np.eye(count)[[first]])
     alone = {
         "p_uncorrected": difference.test("percent")["p_value"],
         "standard_error": difference.standard_error,
@@ -147,18 +154,22 @@ def _ranges(trials: Trials, distance: Floats) -> tuple[Floats, Ints]:
     return edges, np.where(known, np.searchsorted(edges[1:-1] * (1 + 1e-9), sizes), -1)
 
 
-def _strata(trials: Trials, rows: Ints, conditions: Ints) -> Ints:
-    """A code for each condition and bin of stimuli."""
-    position = trials.space.position(trials.values("stimulus")[rows])
-    codes = conditions[rows] + 1
-    bins = np.clip(len(rows) // (_TRIALS_PER_STRATUM * len(np.unique(codes)) or 1), 1, _STIMULUS_BINS)
-    edges = np.quantile(position, np.arange(1, bins) / bins) if len(rows) else []
-    return np.asarray(codes * bins + np.searchsorted(edges, position))
+def _equal_bins(values: Floats, trials: int) -> Ints:
+    """Bins of `values` with equal counts, as many as that number of `trials` can afford."""
+    count = np.clip(trials // _TRIALS_PER_BIN, 1, _MOST_BINS)
+    return np.searchsorted(np.sort(values)[np.arange(1, count) * len(values) // count], values)
 
 
-def _mean_by(codes: Ints, values: Floats, weights: Floats) -> Floats:
+def _without_pull(errors: Floats, sides: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
+    """The errors less each group's mean pull to the side of the previous stimulus, and their leverage."""
+    sizes = np.bincount(groups, weights * sides**2)
+    shares = np.where(sizes > 2, ratio(1, sizes), 0)[groups]
+    return errors - sides * shares * np.bincount(groups, weights * sides * errors)[groups], sides**2 * shares
+
+
+def _mean_by(codes: Ints, weighted: Floats, weights: Floats) -> Floats:
     """The weighted mean for each trial's code, drawn toward 1 by a trial's worth."""
-    return np.asarray(((np.bincount(codes, weights * values) + 1) / (np.bincount(codes, weights) + 1))[codes])
+    return np.asarray(((np.bincount(codes, weighted) + 1) / (np.bincount(codes, weights) + 1)).take(codes))
 
 
 def _guess_rates(guesses: Floats, counts: Floats) -> Floats:

@@ -1,0 +1,219 @@
+"""What the corrected errors show with no fitted shape: curves, the model-free bias, and their scatter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from historybias.common.arrays import Floats, Ints
+from historybias.common.errors import InputError
+from historybias.common.options import number
+from historybias.common.tidy import Columns, stack
+from historybias.history.averages import mean_over_participants, pairs_of, participants_means, weighted_sums
+from historybias.history.curves import POINTS, Errors, Windows, directions, distances
+from historybias.history.scatter import Noise, fit_noise, scatter_tables
+from historybias.trials.table import Trials
+
+EVERY_TRIAL = ""  # The `factor` and `level` of the rows that are about all trials.
+
+_RIVALS = {"stimulus": "response", "response": "stimulus"}
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`codes` holds each trial's index into `levels`, or -1."""
+
+    name: str
+    levels: list[str]
+    codes: Ints
+
+
+class FittedCurve(Protocol):
+    def __call__(self, source: str, distance: Floats, factor: str = ..., level: str = ...) -> Floats:
+        """The curve that the result reports for a source, over all trials or at one level of a factor."""
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """What a method made of each trial. Errors are NaN where it is not analysed.
+
+    Attributes
+    ----------
+    before, after
+        The error with and without the stimulus-specific bias.
+    leverage
+        The share of the trial's own error that went into fitting that bias.
+    responses
+        The responses that serve as history.
+    discounts_guesses
+        Whether the method's curves describe only the trials that were not guesses.
+    """
+
+    before: Floats
+    after: Floats
+    leverage: Floats | float
+    responses: Floats
+    discounts_guesses: bool = True
+
+
+def check_options(trials: Trials, window: float | None, bias_range: Sequence[float] | None) -> None:
+    """Refuse a window or a range of distances that does not fit in the feature space."""
+    space = trials.space
+    furthest = space.period / 2 if space.period else float(np.ptp(space.position(trials.values("stimulus"))))
+    if window is not None:
+        number("window", window, furthest / 500, furthest)
+    if bias_range is None:
+        return
+    if np.shape(bias_range) != (2,):
+        raise InputError(f"bias_range is {bias_range!r}. Give the smallest and the largest distance.")
+    low, high = (number("An end of bias_range", end, 0, furthest * 1.001) for end in bias_range)
+    if low > high:
+        raise InputError(f"bias_range is {bias_range!r}. Give the smaller distance first.")
+
+
+class Description:
+    """The descriptive tables of a `HistoryResult`."""
+
+    def __init__(
+        self, trials: Trials, corrected: Corrected, fit: FittedCurve, inducer_lag: int, window: float | None
+    ) -> None:
+        self.trials, self.corrected, self.fit, self.window = trials, corrected, fit, window
+        self.distances = self._distances(trials.neighbours(1))
+        for name, column in trials.inducers.items():
+            self.distances[name] = self._distance(trials.values(column), trials.neighbours(inducer_lag))
+        pulls = sum(np.nan_to_num(fit(source, distance)) for source, distance in self.distances.items())
+        # Fitting the stimulus-specific bias takes its share of a pull, and of the noise's variance.
+        kept = 1 - corrected.leverage
+        residuals = trials.space.wrap(corrected.after - kept * pulls) / np.sqrt(kept)
+        conditions = trials.codes("condition") if "condition" in trials.table else np.zeros(len(trials), int)
+        self.noise: Noise = fit_noise(trials, residuals, self.distances["stimulus"], conditions)
+        self.errors = corrected.after / kept
+        self.weights = self.noise.weights if corrected.discounts_guesses else 1.0 - np.isnan(self.errors)
+
+    def tables(
+        self, controls: Mapping[str, Ints], factors: Sequence[Factor], bias_range: Sequence[float] | None
+    ) -> dict[str, pd.DataFrame]:
+        """`controls` holds the neighbours of each control order, and `factors` the ways to split trials."""
+        splits = [Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64)), *factors]
+        orders = {"previous": self.distances} | {
+            name: self._distances(rows) for name, rows in controls.items()
+        }
+        model_free = [
+            self._model_free(against, split, bias_range) for against in self.distances for split in splits
+        ]
+        return {
+            "curves": stack(self._curves(orders)),
+            "effect_curves": stack(
+                block
+                for split in splits
+                for source in ("overall", *self.distances)
+                for block in self._effect_curves(source, split)
+            ),
+            "stimulus_bias": self._stimulus_bias(),
+            "model_free": stack(group for group, _ in model_free),
+            "participant_model_free": stack(people for _, people in model_free),
+            **scatter_tables(self.trials, self.noise),
+        }
+
+    def trial_table(self) -> pd.DataFrame:
+        """A row for each analysed trial, for a mixed model."""
+        trials, table = self.trials, self.trials.table
+        columns = {name: table[name] for name in ("participant", "block", "trial", "run") if name in table}
+        columns |= {name: table[name] for name in ("stimulus", "response")}
+        own = {"error": self.corrected.before, "corrected_error": self.errors, "weight": self.noise.weights}
+        own |= {f"distance_{against}": distance for against, distance in self.distances.items()}
+        for name, column in {**trials.factors, **trials.moderators}.items():
+            name = f"{name}_column" if name in columns or name in own else name
+            columns |= {name: table[column], f"previous_{name}": table.groupby("run")[column].shift()}
+        return pd.DataFrame(columns).assign(**own)[~np.isnan(self.errors)].reset_index(drop=True)
+
+    def _distance(self, values: Floats, neighbours: Ints) -> Floats:
+        distance = distances(values, neighbours, self.trials.values("stimulus"), self.trials.space)
+        return np.where(np.isnan(self.corrected.after), np.nan, distance)
+
+    def _distances(self, neighbours: Ints) -> dict[str, Floats]:
+        history = {"stimulus": self.trials.values("stimulus"), "response": self.corrected.responses}
+        return {against: self._distance(values, neighbours) for against, values in history.items()}
+
+    def _curves(self, orders: Mapping[str, Mapping[str, Floats]]) -> Iterator[Columns]:
+        errors = Errors(self.trials, self.errors, self.weights)
+        for order, by_source in orders.items():
+            for against, distance in by_source.items():
+                windows = Windows.over_distances(distance, self.window, self.trials.space)
+                source = "overall" if against == "stimulus" else against
+                yield {
+                    **{"order": order, "against": against, "distance": windows.points},
+                    **errors.along(windows, distance).interval("mean"),
+                    "fit": self.fit(source, windows.points) if order == "previous" else np.nan,
+                    "scatter": np.sqrt(
+                        windows.means(distance, self.noise.squares, self.noise.weights).clip(0)
+                    ),
+                }
+
+    def _effect_curves(self, source: str, split: Factor) -> Iterator[Columns]:
+        """A source's effect allows for the other's, so its curve shows the errors less the other's pull."""
+        distance, values = self.distances["stimulus" if source == "overall" else source], self.errors.copy()
+        if rival := _RIVALS.get(source):
+            for code, level in enumerate(split.levels):
+                rows = split.codes == code
+                values[rows] -= np.nan_to_num(self.fit(rival, self.distances[rival][rows], split.name, level))
+        windows = Windows.over_distances(distance, self.window, self.trials.space)
+        errors = Errors(self.trials, values, self.weights)
+        whole, folded = errors.by_level(windows, distance, split.codes, len(split.levels))
+        fits = np.array([self.fit(source, windows.points, split.name, level) for level in split.levels])
+        labels, weights = _rows_of(split)
+        for is_folded, means, points in (False, whole, np.s_[:]), (True, folded, np.s_[POINTS // 2 :]):
+            yield {
+                **{"source": source, **{name: np.c_[column] for name, column in labels.items()}},
+                **{"folded": is_folded, "distance": windows.points[points]},
+                **means.combined(weights).interval("mean"),
+                "fit": weighted_sums(weights, fits[:, points]),
+            }
+
+    def _stimulus_bias(self) -> pd.DataFrame:
+        space = self.trials.space
+        position = space.position(self.trials.values("stimulus"))
+        low, high = (0.0, space.period) if space.period else (np.nanmin(position), np.nanmax(position))
+        windows = Windows.over(low, high if high > low else low + 1, None, space)
+        columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
+        for name, values in {"before": self.corrected.before, "after": self.corrected.after}.items():
+            curve = Errors(self.trials, values, self.weights).along(windows, position).interval(name)
+            columns |= {
+                name: curve[name],
+                f"{name}_ci_low": curve["ci_low"],
+                f"{name}_ci_high": curve["ci_high"],
+            }
+        return pd.DataFrame(columns, copy=False)
+
+    def _model_free(
+        self, against: str, split: Factor, bias_range: Sequence[float] | None
+    ) -> tuple[Columns, Columns]:
+        """The mean error toward the source within the range, for the group and for each participant."""
+        space, distance = self.trials.space, self.distances[against]
+        low, high = (
+            bias_range if bias_range is not None else (0, space.period / 4 if space.period else np.inf)
+        )
+        toward = directions(distance, space)
+        inside = (
+            (toward != 0) & (np.abs(distance) >= low * (1 - 1e-9)) & (np.abs(distance) <= high * (1 + 1e-9))
+        )
+        trials = np.nan_to_num(toward * self.errors), self.noise.weights * inside
+        groups = self.trials.codes("participant"), split.codes, len(split.levels)
+        ends = {"distance_low": float(low), "distance_high": float(high)}
+        labels, weights = _rows_of(split)
+        means = mean_over_participants(*trials, *groups).combined(weights)
+        group = {"against": against, **labels, **ends, **means.test("bias")}
+        names = np.array(self.trials.labels("participant"), dtype=object)[:, None]
+        keys = {"participant": names, "against": against, "factor": split.name, "level": split.levels}
+        return group, keys | participants_means("bias", *trials, *groups)
+
+
+def _rows_of(split: Factor) -> tuple[Columns, Floats]:
+    """The labels of each level and then of each difference between two, and their weights on the levels."""
+    levels = np.eye(len(split.levels))
+    differences = {name: levels[second] - levels[first] for name, second, first in pairs_of(split.levels)}
+    names = np.array([*split.levels, *differences], dtype=object)
+    labels = {"factor": [split.name], "level": names, "is_difference": np.arange(len(names)) >= len(levels)}
+    return labels, np.array([*levels, *differences.values()])
