@@ -199,15 +199,15 @@ class Description:
         inside = (
             (toward != 0) & (np.abs(distance) >= low * (1 - 1e-9)) & (np.abs(distance) <= high * (1 + 1e-9))
         )
-        trials = np.nan_to_num(toward * self.errors), self.noise.weights * inside
+        values, counted = np.nan_to_num(toward * self.errors), self.noise.weights * inside
         groups = self.trials.codes("participant"), split.codes, len(split.levels)
         ends = {"distance_low": float(low), "distance_high": float(high)}
         labels, weights = _rows_of(split)
-        means = mean_over_participants(*trials, *groups).combined(weights)
+        means = mean_over_participants(values, counted, *groups).combined(weights)
         group = {"against": against, **labels, **ends, **means.test("bias")}
         names = np.array(self.trials.labels("participant"), dtype=object)[:, None]
         keys = {"participant": names, "against": against, "factor": split.name, "level": split.levels}
-        return group, keys | participants_means("bias", *trials, *groups)
+        return group, keys | participants_means("bias", values, counted, *groups)
 
 
 def _rows_of(split: Factor) -> tuple[Columns, Floats]:

@@ -63,7 +63,7 @@ def fit_noise(trials: Trials, residuals: Floats, distance: Floats, conditions: I
     strata = levels * _MOST_BINS + _equal_bins(stimuli, len(rows) // len(np.unique(levels)))
 
     def by_cell(values: Floats) -> Floats:
-        return np.bincount(cells, values, size).reshape(-1, _CELLS)
+        return np.asarray(np.bincount(cells, values, size), dtype=np.float64).reshape(-1, _CELLS)
 
     robust_sd = _SD_PER_MEDIAN * pd.Series(np.abs(errors)).groupby(people).transform("median").to_numpy()
     guess_span = space.period or np.maximum(np.ptp(stimuli), 12 * robust_sd)

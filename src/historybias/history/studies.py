@@ -203,7 +203,8 @@ def _summarise(estimates: pd.DataFrame, keys: list[str], name: str) -> tuple[pd.
     usable = estimates[np.isfinite(estimates["standard_error"]) & (estimates["standard_error"] > 0)]
     for key, rows in usable.groupby(keys, sort=False):
         if len(rows) > 1:
-            summary, weights[rows.index] = random_effects(*rows[[name, "standard_error"]].to_numpy().T, name)
+            values, errors = rows[[name, "standard_error"]].to_numpy().T
+            summary, weights[rows.index] = random_effects(values, errors, name)
             summaries.append(dict(zip(keys, key, strict=True)) | summary)
     return pd.DataFrame(summaries), estimates.assign(weight=weights)
 

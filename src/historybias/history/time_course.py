@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from historybias.common.arrays import Floats
+from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA, t_95
 from historybias.common.tidy import Columns, stack
 from historybias.history.averages import Average
@@ -37,16 +38,16 @@ def time_course_tables(effects: Mapping[str, Average]) -> dict[str, pd.DataFrame
     return {"lag_bins": stack(bins), "fades": stack(fades)}
 
 
-def mean_over_lags(by_lag: Average, first: np.ndarray, last: np.ndarray) -> Average:
+def mean_over_lags(by_lag: Average, first: Ints, last: Ints) -> Average:
     """The plain mean of the lags from each `first` to its `last`, of those that could be measured."""
     lags = np.arange(1, len(by_lag.value) + 1)
     inside = (lags >= first[:, None]) & (lags <= last[:, None]) & (by_lag.standard_error > 0)
     return by_lag.combined(inside / np.maximum(inside.sum(axis=1, keepdims=True), 1))
 
 
-def fade(lags: Floats, time_constant: Floats) -> Floats:
+def fade(lags: ArrayLike, time_constant: ArrayLike) -> Floats:
     """The share of a pull that is left at each lag."""
-    return np.asarray(np.exp(-(lags - 1) / time_constant))
+    return np.asarray(np.exp(np.subtract(1, lags) / time_constant))
 
 
 def _fades(by_lag: Average, signs: Floats) -> Iterator[Columns]:

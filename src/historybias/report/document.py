@@ -50,6 +50,7 @@ def document(result: Result, page: Page) -> tuple[bytes, dict[str, bytes]]:
     html = environment.get_template("template.html").render(
         result=result,
         page=page,
+        reading=result.settings.get("data", {}).get("summary", []),
         sections=[(section, groups) for section, groups in sections if not section.folded],
         folded=[(section, groups) for section, groups in sections if section.folded],
         images={name: base64.b64encode(image).decode() for name, image in drawn.items()},
@@ -98,7 +99,7 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{name}.")
         elif isinstance(value, list | tuple):
-            if value:
+            if value and name != "summary":  # That heads the page.
                 yield f"{prefix}{name}", listed(value, _MOST_ITEMS, str)
         elif value is not None:
             yield f"{prefix}{name}", str(value)

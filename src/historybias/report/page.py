@@ -64,15 +64,19 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A report. The template adds the result's verdict and notes above, and settings and versions below."""
+    """A report. The template adds what was read, the verdict and notes above, and the settings below.
+
+    `variants` are pictures that the page does not show, but that users can ask for by name.
+    """
 
     title: str
     sections: Sequence[Section]
     subtitle: str = ""
     methods: str = ""
     references: Sequence[str] = ()
+    variants: Sequence[Picture] = ()
 
     def pictures(self) -> dict[str, Picture]:
-        """Each picture by its name, in the order of the page."""
+        """Each picture on the page by its name, in order."""
         blocks = (block for section in self.sections for block in section.blocks)
         return {block.name: block for block in blocks if isinstance(block, Picture)}

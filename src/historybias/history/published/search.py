@@ -86,4 +86,4 @@ def _promising_peaks(gains: Floats) -> Bools:
     for axis in (1, 2):
         rises = np.diff(gains, axis=axis, prepend=-np.inf, append=-np.inf) > 0
         peaks &= np.delete(rises, -1, axis) & ~np.delete(rises, 0, axis)
-    return peaks
+    return np.asarray(peaks)

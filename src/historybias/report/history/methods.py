@@ -8,6 +8,7 @@ from historybias.history.result import HistoryResult
 from historybias.history.robust.baseline import RINGS
 from historybias.history.robust.designs import MOST_EXACT_VALUES
 from historybias.history.robust.errors import MOST_TERMS
+from historybias.report import selection
 from historybias.report.history.figures import inducers
 from historybias.report.lookup import space_of
 
@@ -66,13 +67,11 @@ def _data(result: HistoryResult) -> list[str]:
         error += f", wrapped to ±{space.period / 2:g} {space.unit}"
     elif space.log:
         error = "the natural logarithm of the response over the stimulus"
-    left_out = result.left_out[["reason", "rows"]].to_numpy()
-    reasons = "; ".join(f"{reason}, {counted(rows, 'trial')}" for reason, rows in left_out)
     lags = result.settings["lags"]
     earlier = "the previous trial" if lags == 1 else f"each of the {lags} previous trials"
     return [
         f"We analysed {trials} from {participants} with historybias {result.version}.",
-        *([f"Others were left out as follows: {reasons}."] if reasons else []),
+        *selection.sentences(result.settings, result.left_out),
         f"The error on each trial was {error}.",
         f"We related it to the stimulus and response of {earlier}, within unbroken runs of trials.",
         f"The bias curve was {_SHAPES[result.settings['shape']]}. Amplitudes are its peak height, and "
