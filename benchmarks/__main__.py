@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import historybias as hb
 from benchmarks.features import DATA, FEATURES, OBSERVER, sheehan
-from benchmarks.timing import best_of_repeats, in_python, peak_megabytes, run_command, seconds
+from benchmarks.timing import best_of_repeats, in_python, peak_megabytes, print_table, run_command, seconds
 
 PYTHON, COMMAND = [sys.executable, "-c"], [sys.executable, "-m", "historybias"]
 
@@ -60,8 +60,6 @@ def waiting_rows():
         )
         yield [name, f"{ours:.3g}", f"{ours / theirs:.2f}"]
     if DATA:
-        first = run_command(analyze, NUMBA_CACHE_DIR="empty-cache")[0]
-        yield ["The same, on the first run after installing", f"{first:.3g}", f"{first / theirs:.1f}"]
         for paper in ("sheehan2023", "luu-stocker"):
             yield [
                 f"`reproduce {paper}`",
@@ -79,12 +77,6 @@ def core_rows():
     for name, job in jobs.items():
         one, two = (min(seconds(lambda n=n, job=job: job(n)) for _ in range(2)) for n in (1, 2))
         yield [f"{name}, on two cores: speed over one", f"{two:.3g}", f"{one / two:.2f}"]
-
-
-def print_table(headings, rows):
-    print(f"\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main():

@@ -53,3 +53,9 @@ def in_python(name, people, folder):
     work = prepare(people)
     took = best_of_repeats(lambda: seconds(work.python))
     return took, work.command, work.literal() / took if work.literal else None
+
+
+def print_table(headings, rows):
+    print(f"\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -44,3 +44,11 @@ def test_each_part_is_a_whole_file():
         [{"name": 'a"', "x": 0.5}, {"name": None, "x": None}],
         [{"name": "b", "x": 1e-7}],
     ]
+
+
+def test_many_parts_of_unequal_length_hold_their_own_rows():
+    bounds = np.cumsum(np.arange(150)).tolist()
+    table = pd.DataFrame({"x": np.arange(bounds[-1]) + 0.5})
+    parts = [[row["x"] for row in json.loads(part)] for part in json_parts(table, bounds)]
+    assert [len(part) for part in parts] == list(range(1, 150))
+    assert [x for part in parts for x in part] == table["x"].tolist()

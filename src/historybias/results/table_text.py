@@ -1,9 +1,10 @@
 """Tables as CSV or JSON. Arrow formats the numbers, in full and ten times as fast as pandas."""
 
+import codecs
 import json
 import re
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_PARTS_IN_A_BATCH = 64
 _TEXT = pa.large_string()
 
 
@@ -28,20 +30,17 @@ def csv_parts(table: pd.DataFrame, bounds: Sequence[int]) -> list[bytes]:
     if table.empty:
         return [header] * (len(bounds) - 1)
     blank = '""' if table.shape[1] == 1 else ""  # Readers skip a line with nothing on it.
-    pieces = [piece for _, column in table.items() for piece in (",", _cells(column, _csv_cell, blank))]
-    files = (header + rows for rows in _joined([*pieces[1:], "\r\n"], bounds))
+    layout = ["", *[","] * (table.shape[1] - 1), "\r\n"]
+    files = (header + rows for rows in _parts(table, bounds, layout, _csv_cell, blank))
     # Excel needs the byte-order mark to read anything beyond ASCII.
-    return [file if file.isascii() else b"\xef\xbb\xbf" + file for file in files]
+    return [file if file.isascii() else codecs.BOM_UTF8 + file for file in files]
 
 
 def json_parts(table: pd.DataFrame, bounds: Sequence[int]) -> list[bytes]:
     """A JSON list of the rows from each of `bounds` to the next, with an object for each row."""
-    pieces = [
-        piece
-        for name, column in table.items()
-        for piece in (", ", f"{json.dumps(name)}: ", _cells(column, json.dumps, "null"))
-    ]
-    return [b"[\n" + rows[:-2] + b"\n]\n" for rows in _joined(["{", *pieces[1:], "},\n"], bounds)]
+    first, *others = map(json.dumps, table.columns)
+    layout = [f"{{{first}: ", *(f", {name}: " for name in others), "},\n"]
+    return [b"[\n" + rows[:-2] + b"\n]\n" for rows in _parts(table, bounds, layout, json.dumps, "null")]
 
 
 def is_formula(text: str) -> bool:
@@ -64,9 +63,16 @@ def _cells(column: "pd.Series[Any]", write: Callable[[Any], str], blank: str) ->
     return pa.array(texts, _TEXT).take(codes + 1)
 
 
-def _joined(pieces: list[Any], bounds: Sequence[int]) -> list[bytes]:
-    """Make each row from `pieces`, which are columns or fixed text, and join the rows of each part."""
-    arrays = [pa.scalar(piece, _TEXT) if isinstance(piece, str) else piece for piece in (*pieces, "")]
-    _, offsets, text = pc.binary_join_element_wise(*arrays).buffers()
-    ends = np.frombuffer(offsets, np.int64)[list(bounds)]
-    return [text[start:stop].to_pybytes() for start, stop in pairwise(ends.tolist())]
+def _parts(
+    table: pd.DataFrame, bounds: Sequence[int], layout: list[str], write: Callable[[Any], str], blank: str
+) -> Iterator[bytes]:
+    """The text of each part's rows. `layout` is what stands before each cell of a row, and after the last."""
+    *befores, after, nothing = (pa.scalar(text, _TEXT) for text in (*layout, ""))
+    # A batch at a time reuses its memory, where asking the system for more would take most of the time.
+    for first in range(0, len(bounds) - 1, _PARTS_IN_A_BATCH):
+        edges = np.array(bounds[first : first + _PARTS_IN_A_BATCH + 1])
+        cells = [_cells(column, write, blank) for _, column in table.iloc[edges[0] : edges[-1]].items()]
+        pieces = chain.from_iterable(zip(befores, cells, strict=True))
+        _, offsets, text = pc.binary_join_element_wise(*pieces, after, nothing).buffers()
+        ends = np.frombuffer(offsets, np.int64)[edges - edges[0]].tolist()
+        yield from (text[start:stop].to_pybytes() for start, stop in pairwise(ends))

@@ -7,7 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from matio import load_from_mat
+
+# On import, mat-io sets this option for the whole program, and newer pandas warns of that.
+with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", True):
+    from matio import load_from_mat
 
 # A variable's name, its vectors, and the single values beside them.
 Table: TypeAlias = tuple[str, dict[str, Any], dict[str, Any]]
