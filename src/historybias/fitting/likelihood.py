@@ -48,6 +48,11 @@ class Likelihood(ABC):
             self._by_participant(chain.swapaxes(2, 3) @ sums[..., 1:, 1:] @ chain),
         )
 
+    def losses(self, points: Floats) -> Floats:
+        """The same values, without the work of their derivatives."""
+        values = self.layout.by_cell(self.layout.decode(points))
+        return self._by_participant(-self.sums(values, values, None)[..., 0, 0])
+
     def _by_participant(self, by_cell: Floats) -> Floats:
         count = len(self.layout.participants)
         if count == 1:
@@ -68,11 +73,21 @@ class TrialLikelihood(Likelihood):
         A value is a number if all those trials share it, and otherwise an array with one for each.
     cell, folds
         Each trial's index into the layout's cells, and its fold for cross-validation.
+    together
+        A number for each cell. Neighbouring cells with the same number always reach `function` in one call.
     """
 
-    def __init__(self, layout: Layout, function: TrialFunction, cell: Ints, folds: Ints | None = None):
+    def __init__(
+        self,
+        layout: Layout,
+        function: TrialFunction,
+        cell: Ints,
+        folds: Ints | None = None,
+        together: Ints | None = None,
+    ):
         super().__init__(layout)
         self.function, self.folds = function, folds
+        self._together = np.arange(len(layout.cells)) if together is None else together
         self._order = np.argsort(cell, kind="stable")
         self._sizes = np.bincount(cell, minlength=len(layout.cells))
         self._starts = np.cumsum(self._sizes) - self._sizes
@@ -122,6 +137,7 @@ class TrialLikelihood(Likelihood):
         """Runs of whole cells, each with its trials: a slice where possible, since that copies nothing."""
         cells = cells[self._sizes[cells] > 0]
         batch = (np.cumsum(self._sizes[cells]) - 1) // _TRIALS_AT_ONCE
-        for mine in np.split(cells, np.flatnonzero(np.diff(batch)) + 1) if len(cells) else ():
+        firsts = np.flatnonzero(np.diff(self._together[cells], prepend=-1))
+        for mine in np.split(cells, firsts[1:][np.diff(batch[firsts]) > 0]) if len(cells) else ():
             rows = np.concatenate([self._order[self._starts[i] :][: self._sizes[i]] for i in mine])
             yield mine, slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
