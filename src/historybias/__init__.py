@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from historybias.planning.result import PowerResult as PowerResult
     from historybias.planning.simulation import simulate as simulate
     from historybias.results.loading import load as load
+    from historybias.tasks.jatos import export_jatos as export_jatos
+    from historybias.tasks.server import serve as serve
+    from historybias.tasks.writing import task as task
     from historybias.trials import datasets as datasets
     from historybias.trials.read import read_trials as read_trials
     from historybias.trials.table import Trials as Trials
@@ -47,6 +50,9 @@ else:
         "PowerResult": "planning.result",
         "schedule": "design.schedules",
         "simulate": "planning.simulation",
+        "task": "tasks.writing",
+        "serve": "tasks.server",
+        "export_jatos": "tasks.jatos",
         "read_trials": "trials.read",
         "Trials": "trials.table",
     }

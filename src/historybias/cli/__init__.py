@@ -23,6 +23,9 @@ _COMMANDS = {
     "simulate": "Write a simulated observer's responses.",
     "power": "Find how many participants and trials an experiment needs.",
     "schedule": "Write trial lists for an experiment.",
+    "task": "Write an experiment that runs in a browser.",
+    "serve": "Run that experiment in the lab.",
+    "jatos": "Write that experiment as an archive for JATOS, to run it online.",
     "reproduce": "Compute a paper's results again.",
 }
 _INTERRUPTED = 130
