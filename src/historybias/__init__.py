@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from historybias.history.studies import pool as pool
     from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
     from historybias.observers.history.curve import CurveObserver as CurveObserver
+    from historybias.observers.history.mechanisms import Mechanism as Mechanism
+    from historybias.observers.history.mechanistic import MechanismObserver as MechanismObserver
     from historybias.papers.reproduce import reproduce as reproduce
     from historybias.planning.power import power as power
     from historybias.planning.result import PowerResult as PowerResult
@@ -40,6 +42,8 @@ else:
         "analyze": "history.analysis",
         "CurveObserver": "observers.history.curve",
         "HistoryObserver": "observers.history.bayesian",
+        "Mechanism": "observers.history.mechanisms",
+        "MechanismObserver": "observers.history.mechanistic",
         "predict_artefacts": "history.published.artefacts",
         "HistoryResult": "history.result",
         "pool": "history.studies",

@@ -22,8 +22,8 @@ _CONCENTRATION = 1.5
 class HistoryObserver(Observer):
     """The Bayesian observer of Sheehan and Serences (2023), for a circular feature.
 
-    It reports the peak of its posterior: `fit_history` calls that mechanism "bayesian", with the readout
-    "peak". It has the paper's biased encoder. For the uniform one, set `cardinal_bias` and
+    It reports the peak of its posterior: `fit_history` fits it as "bayesian-peak", and its near twin
+    as "bayesian". It has the paper's biased encoder. For the uniform one, set `cardinal_bias` and
     `oblique_effect` to 0. See `Observer` for those, guesses, and differences between participants.
 
     Attributes
@@ -57,6 +57,10 @@ class HistoryObserver(Observer):
     def __post_init__(self) -> None:
         one_of("prior", self.prior, ("none", "stimulus", "response"))
         super().__post_init__()
+
+    @property
+    def mechanism_name(self) -> str:
+        return "bayesian" if self.prior != "none" and self.p_stable else "shift" if self.repulsion else "none"
 
     @property
     def sources(self) -> set[str]:

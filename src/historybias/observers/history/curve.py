@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _USUAL_WIDTH = 3.0
 
 
 class Habits(NamedTuple):
-    """What a `CurveObserver` is like apart from history, for all trials or for each."""
+    """What an observer is like apart from history, for all trials or for each."""
 
     noise_sd: Floats | float
     bias: Floats | float
@@ -26,12 +26,52 @@ class Habits(NamedTuple):
     missing_rate: Floats | float
 
 
+@dataclass(frozen=True, kw_only=True)
+class NoisyObserver(Observer):
+    """An observer whose noise is stated as an SD. `CurveObserver` describes the attributes."""
+
+    noise_sd: float | None = None
+    central_tendency: float = 0.0
+    noise_growth: float = 0.0
+
+    _RANGES: ClassVar = {
+        **Observer._RANGES,
+        "noise_sd": (0, math.inf),
+        "central_tendency": (-1, 1),
+        "noise_growth": (-4, 4),
+    }
+
+    @classmethod
+    def _habits(cls, session: Session) -> Habits:
+        return Habits(
+            session.size("noise_sd"), 0.0, session.trait("guess_rate"), session.trait("missing_rate")
+        )
+
+    @staticmethod
+    def _bias_and_noise(session: Session, habits: Habits) -> tuple[Any, Any]:
+        """Each trial's mean error and noise SD without history."""
+        if session.circular:
+            session.refuse("central_tendency", "noise_growth")
+        else:
+            session.refuse("cardinal_bias", "oblique_effect")
+        noise = habits.noise_sd * np.exp(session.deviation("noise_spread")) / np.sqrt(session.precision())
+        if np.any(growth := session.trait("noise_growth")):
+            stimuli = session.design.values("stimulus")
+            if np.nanmin(stimuli) <= 0:
+                raise InputError(f"noise_growth needs stimuli above 0, but one is {np.nanmin(stimuli):g}.")
+            noise = noise * (stimuli / np.nanmean(stimuli)) ** growth
+        bias = habits.bias + session.bias()
+        if np.any(tendency := session.trait("central_tendency")):
+            bias = bias + tendency * (np.nanmean(session.stimuli) - session.stimuli)
+        return bias, noise
+
+
 @dataclass(frozen=True)
-class CurveObserver(Observer):
+class CurveObserver(NoisyObserver):
     """An observer whose history bias is a stated curve, on a circular or linear feature.
 
-    Sizes are in the units of the errors, so in natural-log units on a log scale. See `Observer` for
-    stimulus-specific biases, guesses, and differences between participants.
+    `fit_history` calls this mechanism "shift". Sizes are in the units of the errors, so in natural-log units
+    on a log scale. See `Observer` for stimulus-specific biases, guesses, and differences between participants.
 
     Attributes
     ----------
@@ -52,19 +92,17 @@ class CurveObserver(Observer):
     response_amplitude: float = 0.0
     _: KW_ONLY
     width: float | None = None
-    noise_sd: float | None = None
-    central_tendency: float = 0.0
-    noise_growth: float = 0.0
 
     _RANGES: ClassVar = {
-        **Observer._RANGES,
+        **NoisyObserver._RANGES,
         "stimulus_amplitude": ANY_SIZE,
         "response_amplitude": ANY_SIZE,
         "width": (1e-6, math.inf),
-        "noise_sd": (0, math.inf),
-        "central_tendency": (-1, 1),
-        "noise_growth": (-4, 4),
     }
+
+    @property
+    def mechanism_name(self) -> str:
+        return "shift" if self.sources else "none"
 
     @property
     def sources(self) -> set[str]:
@@ -72,17 +110,16 @@ class CurveObserver(Observer):
 
     @classmethod
     def _positions(cls, session: Session) -> Floats:
-        if session.circular:
-            session.refuse("central_tendency", "noise_growth")
-        else:
-            session.refuse("cardinal_bias", "oblique_effect")
         curve = dovm if session.circular else dog
         width = session.trait("width", _USUAL_WIDTH if session.circular else session.span / 4 or 1.0)
         to_stimulus, to_response = (
             session.size(name) * session.strength() for name in ("stimulus_amplitude", "response_amplitude")
         )
         habits = cls._habits(session)
-        samples = cls._without_history(session, habits)
+        bias, noise_sd = cls._bias_and_noise(session, habits)
+        samples: Floats = (
+            session.stimuli + bias + noise_sd * session.rng.standard_normal(len(session.stimuli))
+        )
         if np.any(to_stimulus):
             samples += to_stimulus * curve(session.stimulus_distance(), width)
         attends = session.lapse(samples, habits.guess_rate, habits.missing_rate)
@@ -98,23 +135,3 @@ class CurveObserver(Observer):
             return samples[rows] + scale[rows] * unscaled(distance, widths[rows])
 
         return in_time_order(respond, samples)
-
-    @classmethod
-    def _habits(cls, session: Session) -> Habits:
-        return Habits(
-            session.size("noise_sd"), 0.0, session.trait("guess_rate"), session.trait("missing_rate")
-        )
-
-    @staticmethod
-    def _without_history(session: Session, habits: Habits) -> Floats:
-        noise = habits.noise_sd * np.exp(session.deviation("noise_spread")) / np.sqrt(session.precision())
-        if np.any(growth := session.trait("noise_growth")):
-            stimuli = session.design.values("stimulus")
-            if np.nanmin(stimuli) <= 0:
-                raise InputError(f"noise_growth needs stimuli above 0, but one is {np.nanmin(stimuli):g}.")
-            noise = noise * (stimuli / np.nanmean(stimuli)) ** growth
-        responses: Floats = session.stimuli + (habits.bias + session.bias())
-        responses += noise * session.rng.standard_normal(len(responses))
-        if np.any(tendency := session.trait("central_tendency")):
-            responses += tendency * (np.nanmean(session.stimuli) - session.stimuli)
-        return responses

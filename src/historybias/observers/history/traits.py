@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -84,6 +84,15 @@ class Observer:
         """Which of the previous "stimulus" and "response" truly bias this observer."""
         raise NotImplementedError
 
+    @property
+    def mechanism_name(self) -> str:
+        """What `fit_history` calls the way in which they do so."""
+        raise NotImplementedError
+
+    def average(self) -> Self:
+        """The same observer without any differences between participants."""
+        return replace(self, amplitude_spread=0, noise_spread=0, own_bias=0, sittings=1, time_constant=None)
+
     def settings(self) -> dict[str, Any]:
         """The observer as JSON values."""
         return dict(vars(self))
@@ -91,6 +100,10 @@ class Observer:
     def respond(self, design: Trials, rng: np.random.Generator) -> Floats:
         """A response to each trial of `design`, NaN for none. The design's own responses are ignored."""
         return self.respond_in_turn([self], np.zeros(len(design), dtype=np.int64), design, rng)
+
+    def simulate(self, design: Trials, rng: np.random.Generator) -> dict[str, Floats]:
+        """The same, as the column that it fills in."""
+        return {"response": self.respond(design, rng)}
 
     @classmethod
     def respond_in_turn(
