@@ -1,4 +1,4 @@
-"""Tables as CSV or JSON. Arrow formats the numbers, in full and ten times as fast as pandas."""
+"""Tables as CSV or JSON. orjson writes the numbers in full and Arrow joins them, far faster than pandas."""
 
 import codecs
 import json
@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -55,12 +56,12 @@ def _csv_cell(value: object) -> str:
 
 def _cells(column: "pd.Series[Any]", write: Callable[[Any], str], blank: str) -> Any:
     """A column as an Arrow array of text."""
-    # Whole numbers go the other way, which writes 2.0 and not 2, so that they are read back as floats.
-    if column.dtype == np.float64 and (np.modf(column.to_numpy())[0] ** 2 > 0).any():
-        return pa.array(column, from_pandas=True).cast(_TEXT).fill_null(blank)
+    if column.dtype == np.float64 and not np.isinf(numbers := np.ascontiguousarray(column)).any():
+        listed = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+        texts = pc.split_pattern(pa.array([listed[1:-1]], _TEXT), ",").values
+        return pc.if_else(np.isnan(numbers), blank, texts) if column.hasnans else texts
     codes, values = column.factorize()
-    texts = [blank, *map(write, values.tolist())]
-    return pa.array(texts, _TEXT).take(codes + 1)
+    return pa.array([blank, *map(write, values.tolist())], _TEXT).take(codes + 1)
 
 
 def _parts(
