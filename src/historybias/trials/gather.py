@@ -63,7 +63,9 @@ class _Gathering:
         before, near = len(self.parts), []
         refusal = InputError(f"{file.name} is empty: it holds no table with named columns.")
         with _reading(file):
-            for sheet in file_sheets(file.path, file.name, " ".join(self.request.texts())):
+            # A description's cells repeat the request's words, and would pass for the header.
+            named = DESCRIPTION if self.request.described else " ".join(self.request.texts())
+            for sheet in file_sheets(file.path, file.name, named):
                 if self.request.described and DESCRIPTION not in sheet.header:
                     continue
                 lacking = self._lacking(sheet)
