@@ -71,7 +71,7 @@ class CurveObserver(NoisyObserver):
     """An observer whose history bias is a stated curve, on a circular or linear feature.
 
     `fit_history` calls this mechanism "shift". Sizes are in the units of the errors, so in natural-log units
-    on a log scale. See `Observer` for stimulus-specific biases, guesses, and differences between participants.
+    on a log scale. See `Observer` for stimulus-specific biases, guesses, and how participants differ.
 
     Attributes
     ----------

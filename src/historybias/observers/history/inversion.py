@@ -13,7 +13,7 @@ from historybias.common.arrays import Floats, Ints
 from historybias.observers.history.mechanisms import Axis, Mechanism, Values
 
 _STEP = 0.02  # Distances are evenly spaced in asinh(distance / knee): closely where curves are steep.
-_KNEES_IN_SPAN = 16
+_KNEES_IN_SPAN = 2 * math.sinh(138.5 * _STEP)  # so that the far side of a circle lies midway between two
 _LEVEL_STEP = 0.2  # between the table's noise levels, in log units
 _MOST_LEVELS = 40
 

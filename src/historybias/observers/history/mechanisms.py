@@ -123,8 +123,8 @@ class Mechanism:
         here, there = (self.pull(distances, axis.span / 18, values, axis, axis.span * at) for at in (0, 0.37))
         if not np.allclose(here, there, rtol=0, atol=1e-6 * axis.span):
             raise InputError(
-                f"The report of {self.name!r} must be finite, and move with the sample and the past when both "
-                "move together. Write it as the sample plus a function of past - sample."
+                f"The report of {self.name!r} must be finite, and move with the sample and the past when "
+                "both move together. Write it as the sample plus a function of past - sample."
             )
 
     @cached_property

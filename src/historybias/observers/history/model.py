@@ -173,7 +173,7 @@ class HistoryModel:
         return np.sqrt(share * (1 - share)) * trial.noise_sd
 
     def _pasts(self, values: Values, trial: Situation) -> list[tuple[Floats, Any, Any]]:
-        """For each lag that pulls, newest first: the distance, the factor on the pull, and where it exists."""
+        """For each lag that pulls, newest first: the distance, the pull's factor, and where it exists."""
         lags = map(_known, trial.past(self.source)[: self.lags if self.pulls else 0])
         strength, fade = values.get("strength", 1.0), values.get("fade", 0.0)
         return [(past, strength * fade**older, known) for older, (past, known) in enumerate(lags)]
