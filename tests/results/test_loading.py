@@ -79,7 +79,7 @@ def test_a_loaded_result_writes_the_same_files(folder, tmp_path):
         (lambda saved: saved.update(format=3), "format 3, from a newer historybias"),
         (lambda saved: saved.update(format="1"), "damaged.*format is '1'"),
         (lambda saved: saved.update(kind="os.system"), "damaged.*kind is 'os.system'"),
-        (lambda saved: saved.pop("effects"), "damaged.*'effects' is missing"),
+        (lambda saved: saved.pop("effects"), "damaged.*missing.*'effects'"),
         (lambda saved: saved.update(effects=[1]), "damaged.*effects is not a DataFrame"),
         (lambda saved: saved.update(verdict=None), "damaged.*verdict is not a str"),
         (lambda saved: saved.update(surprise=1), "damaged.*surprise"),

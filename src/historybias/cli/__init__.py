@@ -40,9 +40,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else list(arguments)
     try:
         with exit_on_sigterm():
-            _app()(arguments)
+            _app(words)(words)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _app() -> "App":
+def _app(words: list[str]) -> "App":
     from cyclopts import App, Parameter  # Here, so that Ctrl-C during the import is caught.
 
     app = App(
@@ -65,5 +66,7 @@ def _app() -> "App":
         suppress_keyboard_interrupt=False,
     )
     for position, (name, summary) in enumerate(_COMMANDS.items()):
-        app.command(f"{__name__}.{name}:{name}", name=name, help=summary, sort_key=position)
+        # With a summary a command is listed without being imported. The chosen one shows its docstring.
+        text = None if words[:1] == [name] else summary
+        app.command(f"{__name__}.{name}:{name}", name=name, help=text, sort_key=position)
     return app

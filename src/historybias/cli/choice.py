@@ -43,7 +43,7 @@ def choice(
     inputs = [*sources, score] if score else list(sources)
     hb.ChoiceResult.check_folder(out, inputs)
     trials = _experiments(sources, reading) if joint else read(sources, reading)
-    others = read(score, reading) if score else None
+    others = read([score], reading) if score else None
     if given_in:
         fitting.setdefault("given", given_in)
     with parallel.cluster(scheduler):

@@ -10,10 +10,11 @@ of the docstring. In the shell:
 """
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import reduce, wraps
+from operator import or_
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
@@ -34,7 +35,7 @@ _NUMBERS = {int: "a whole number", float: "a number"}
 class OptionsOf:
     """The arguments of `function`, except those in `without`, under the heading `title` in the help.
 
-    `prefix` goes before each option's name, and makes the required ones optional.
+    `prefix` goes before each option's name. `shell_defaults` are for a command that is documented to differ.
     """
 
     function: Callable[..., Any]
@@ -53,33 +54,25 @@ def takes(**groups: OptionsOf) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         own = [item for item in inspect.signature(command).parameters.values() if item.name not in groups]
-        taken = {item.name for item in own}
-        # After `--block a`, a further word could be a file, if the command takes any number of those.
-        greedy = all(item.kind is not item.VAR_POSITIONAL for item in own)
-        added = {}
-        for place, (group, options) in enumerate(groups.items()):
-            heading = Parameter(group=Group(options.title, sort_key=place))
-            for argument, form, text in _arguments(options):
-                if (name := options.prefix + argument.name) not in taken:
-                    taken.add(name)
-                    naming = Parameter(f"--{name.replace('_', '-')}", help=text)
-                    hint: Any = Annotated[
-                        form.hint(), form.parsing(argument.default, greedy), heading, naming
-                    ]
-                    option = argument.replace(name=f"{group}_{argument.name}", annotation=hint)
-                    added[option.name] = (option, group, argument.name, form)
+        added = _added_options(groups, own)
 
         @wraps(command)
         def run(*words: Any, **given: Any) -> None:
-            passed = {group: dict(options.shell_defaults) for group, options in groups.items()}
-            for key in [key for key in added if key in given]:
-                _, group, name, form = added[key]
-                passed[group][name] = _pairs(name, given.pop(key)) if form.pairs else given.pop(key)
+            passed = {group: dict(source.shell_defaults) for group, source in groups.items()}
+            for key, (group, option) in added.items():
+                if key in given:
+                    passed[group][option.argument.name] = option.value(given.pop(key))
             command(*words, **given, **passed)
 
-        every = sorted([*own, *(option for option, *_ in added.values())], key=lambda item: item.kind)
-        run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        run.__annotations__ = {item.name: item.annotation for item in every}
+        # cyclopts reads the options from this signature.
+        greedy = all(item.kind is not item.VAR_POSITIONAL for item in own)
+        texts = _help_texts(command)
+        declared = [
+            _annotated(item, Parameter(help=texts[item.name])) if item.name in texts else item for item in own
+        ]
+        declared += [option.declaration(key, greedy) for key, (_, option) in added.items()]
+        run.__signature__ = inspect.Signature(sorted(declared, key=lambda item: item.kind))  # type: ignore[attr-defined]
+        run.__annotations__ = {item.name: item.annotation for item in declared}
         return run
 
     return decorate
@@ -93,72 +86,97 @@ def word_value(word: str) -> Any:
     return word
 
 
-class _Form:
-    """How an argument of some Python type is written in the shell."""
+class _Option:
+    """An argument of a Python function, as it is written in the shell."""
 
-    def __init__(self, hint: Any) -> None:
-        members = _members(hint)
+    def __init__(self, argument: inspect.Parameter, name: str, text: str, heading: Group) -> None:
+        self.argument, self.name, self.text, self.heading = argument, name, text, heading
+        members = _members(argument.annotation)
+        values = [get_args(item)[1] for item in members if _is_a(item, Mapping)]
         items = [
             get_args(item)[0] for item in members if _is_a(item, Collection) and not _is_a(item, Mapping)
         ]
-        values = [get_args(item)[1] for item in members if _is_a(item, Mapping)]
-        self.flag = bool in members
-        self.one, self.several = _word_types(hint), _word_types(*items)
-        self.words = _word_types(hint, *items)
-        self.pairs = not self.words and (Any in values or bool(_word_types(*values)))
+        self.takes_one, self.takes_several = bool(_word_types(*members)), bool(_word_types(*items))
+        self.word_types = _word_types(*members, *items)
+        self.is_flag = bool in members
+        self.takes_pairs = not self.word_types and (Any in values or bool(_word_types(*values)))
 
-    def hint(self) -> Any:
-        """The type for cyclopts, or None if there is no form."""
-        if self.flag or self.pairs:
-            return bool if self.flag else list[str]
-        word: Any = Union[tuple(self.words)] if self.words else None  # noqa: UP007
-        return list[word] if self.several else word
+    def shell_type(self) -> Any:
+        """The type for cyclopts, or None if only Python can give this argument."""
+        if self.is_flag or self.takes_pairs:
+            return bool if self.is_flag else list[str]
+        word: Any = reduce(or_, self.word_types) if self.word_types else None
+        return list[word] if self.takes_several else word
 
-    def parsing(self, default: object, greedy: bool) -> Parameter:
-        return Parameter(
-            converter=None if self.flag or self.pairs else lambda _, tokens: self._convert(tokens),
-            negative=None if self.flag and default is not False else (),
-            consume_multiple=greedy and get_origin(self.hint()) is list,
-            allow_leading_hyphen=self.hint() is str,  # such as the expression "-resp"
+    def declaration(self, key: str, greedy: bool) -> inspect.Parameter:
+        """A `greedy` list takes all the words after it. That cannot be, where those could be files."""
+        kind, default = self.shell_type(), self.argument.default
+        parsing = Parameter(
+            f"--{self.name.replace('_', '-')}",
+            help=self.text,
+            group=self.heading,
+            converter=None if self.is_flag or self.takes_pairs else lambda _, tokens: self._convert(tokens),
+            negative=None if self.is_flag and default is not False else (),
+            consume_multiple=greedy and get_origin(kind) is list,
+            allow_leading_hyphen=kind is str,  # such as the expression "-resp"
             json_list=False,
-            show_default=default not in (None, (), inspect.Parameter.empty) and default is not False,
+            show_default=default not in (None, (), self.argument.empty) and default is not False,
         )
+        return _annotated(
+            self.argument.replace(name=key, kind=self.argument.KEYWORD_ONLY, annotation=kind), parsing
+        )
+
+    def value(self, given: Any) -> Any:
+        """What the function receives."""
+        if not self.takes_pairs:
+            return given
+        if lone := [word for word in given if "=" not in word]:
+            raise InputError(f"{self.name} is {lone[0]!r}. Write it as NAME=VALUE, or NAME=LOW:HIGH.")
+        return {name: word_value(text) for name, _, text in (word.rpartition("=") for word in given)}
 
     def _convert(self, tokens: Sequence[Token]) -> Any:
         values = [self._word(token.value) for token in tokens]
-        return values[0] if len(values) == 1 and self.one else values
+        return values[0] if len(values) == 1 and self.takes_one else values
 
     def _word(self, word: str) -> Any:
         # Not left to cyclopts, which rounds 2.5 where a whole number is allowed.
-        for kind in self.words:
-            with suppress(ValueError):
-                choices = {str(choice): choice for choice in get_args(kind)}
-                if word in choices or not choices:
-                    return choices[word] if choices else kind(word)
-        wanted = [part for kind in self.words for part in get_args(kind) or [_NUMBERS[kind]]]
+        for kind in self.word_types:
+            choices = {str(choice): choice for choice in get_args(kind)}
+            with suppress(KeyError, ValueError):
+                return choices[word] if choices else kind(word)
+        wanted = [part for kind in self.word_types for part in get_args(kind) or [_NUMBERS[kind]]]
         raise ValueError(f"Give {' or '.join(map(str, wanted))}.")
 
 
-def _pairs(name: str, words: list[str]) -> Arguments:
-    if lone := [word for word in words if "=" not in word]:
-        raise InputError(f"{name} is {lone[0]!r}. Write it as NAME=VALUE, or NAME=LOW:HIGH.")
-    return {key: word_value(text) for key, _, text in (word.rpartition("=") for word in words)}
+def _added_options(
+    groups: dict[str, OptionsOf], own: list[inspect.Parameter]
+) -> dict[str, tuple[str, _Option]]:
+    """Each option that the groups add, with its group, under a name for the command's signature."""
+    added, taken = {}, {item.name for item in own}
+    for place, (group, source) in enumerate(groups.items()):
+        hints, texts = get_type_hints(source.function), _help_texts(source.function, source.prefix)
+        heading = Group(source.title, sort_key=place)
+        for name, argument in inspect.signature(source.function).parameters.items():
+            default = source.shell_defaults.get(name, argument.default)
+            argument = argument.replace(annotation=hints.get(name), default=default)
+            option = _Option(argument, source.prefix + name, texts.get(name, ""), heading)
+            if option.shell_type() and option.name not in taken and name not in source.without:
+                taken.add(option.name)
+                added[f"{group}_{name}"] = (group, option)
+    return added
 
 
-def _arguments(options: OptionsOf) -> Iterator[tuple[inspect.Parameter, _Form, str]]:
-    """Each argument that the shell can give, with its form there and its help."""
-    hints, texts = get_type_hints(options.function), {}
-    docstring = docstring_parser.parse(options.function.__doc__ or "", docstring_parser.Style.NUMPYDOC)
-    for entry in docstring.params:
+def _help_texts(function: Callable[..., Any], prefix: str = "") -> dict[str, str]:
+    texts = {}
+    for entry in docstring_parser.parse(function.__doc__ or "", docstring_parser.Style.NUMPYDOC).params:
         first, *others = entry.arg_name.split(", ")
         texts[first] = " ".join((entry.description or "").replace("`", "").split())
-        texts |= dict.fromkeys(others, f"See --{options.prefix}{first.replace('_', '-')}.")
-    for name, argument in inspect.signature(options.function).parameters.items():
-        form = _Form(hints.get(name))
-        if name not in options.without and form.hint() is not None:
-            default = options.shell_defaults.get(name, argument.default)
-            default = None if options.prefix and default is argument.empty else default
-            yield argument.replace(kind=argument.KEYWORD_ONLY, default=default), form, texts.get(name, "")
+        texts |= dict.fromkeys(others, f"See --{prefix}{first.replace('_', '-')}.")
+    return texts
+
+
+def _annotated(argument: inspect.Parameter, parsing: Parameter) -> inspect.Parameter:
+    return argument.replace(annotation=Annotated[argument.annotation, parsing])
 
 
 def _members(hint: Any) -> list[Any]:

@@ -19,7 +19,7 @@ Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to run long work on.")]
 
 
-def read(sources: Sequence[Path], reading: Arguments) -> Trials:
+def read(sources: Sequence[str | Path], reading: Arguments) -> Trials:
     """Read the trials, and say what was found before any analysis of it."""
     trials = read_trials(sources, **reading)
     print(trials.describe(), end="\n\n", flush=True)

@@ -24,14 +24,13 @@ def run_jobs(
     jobs: Sequence[Job],
     label: str,
     workers: int | None = None,
-    threads: bool = False,
     long: bool = False,
 ) -> Iterator[Outcome]:
     """Yield `function(job)` for each job, in order, with a progress bar if that takes a while.
 
     Each job must carry its own seed. `workers=None` uses all cores if that is worth it, and within `cluster`
-    the jobs go there. `threads` suits a `function` that spends its time in compiled kernels. `long` says
-    that these jobs are part of work that is worth starting processes for, however quick they are themselves.
+    the jobs go there. `long` says that these jobs are part of work that is worth starting processes for,
+    however quick they are themselves.
     """
     from tqdm import tqdm
 
@@ -43,8 +42,8 @@ def run_jobs(
         outcomes = (call() for call in calls)
     elif (client := active_client.get()) is not None:
         outcomes = run_on_cluster(client, calls)
-    elif workers or threads or long:
-        outcomes = _on_cores(calls, workers, threads)
+    elif workers or long:
+        outcomes = _on_cores(calls, workers)
     else:
         outcomes = _here_until_slow(calls)
     yield from tqdm(outcomes, label, len(jobs), leave=False, disable=None, delay=_SECONDS_BEFORE_PROGRESS)
@@ -58,18 +57,15 @@ def _here_until_slow(calls: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome
         remaining_seconds = (time.perf_counter() - started) * (len(calls) - done)
         yield outcome
         if done > 1 and remaining_seconds > _SECONDS_WORTH_PROCESSES:  # The first may have been compiling.
-            yield from _on_cores(calls[done:], None, threads=False)
+            yield from _on_cores(calls[done:], None)
             return
 
 
-def _on_cores(
-    calls: Sequence[Callable[[], Outcome]], workers: int | None, threads: bool
-) -> Iterator[Outcome]:
+def _on_cores(calls: Sequence[Callable[[], Outcome]], workers: int | None) -> Iterator[Outcome]:
     import joblib
 
-    backend = "threading" if threads else "loky"
     pool = joblib.Parallel(
-        workers or -1, backend, "generator", initializer=_end_with_parent, initargs=(os.getpid(),)
+        workers or -1, "loky", "generator", initializer=_end_with_parent, initargs=(os.getpid(),)
     )
     with _blas().limit(limits=1):
         yield from pool(joblib.delayed(call)() for call in calls)

@@ -1,7 +1,6 @@
 """Reading a saved result back. The file holds only data: nothing in it is evaluated."""
 
 import json
-from dataclasses import MISSING, fields
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
@@ -39,7 +38,7 @@ def load(path: str | Path) -> Result:
         recorded = saved.pop("checksums", {})
         result = _build(saved, number)
         if number == 1:
-            result.rehearse()  # Format 1 has no checksums, so only use can show damage.
+            result._rehearse()  # Format 1 has no checksums, so only use can show damage.
         elif changed := recorded.items() ^ json_format.checksums(saved).items():
             raise ValueError(f"{min(name for name, _ in changed)} has changed since it was saved")
         return result
@@ -74,14 +73,10 @@ def _build(saved: dict[str, Any], number: int) -> Result:
     module, name = _CLASSES[saved["kind"]]
     result_class: type[Result] = getattr(import_module(f"historybias.{module}"), name)
     hints = get_type_hints(result_class)
-    required = {item.name for item in fields(result_class) if item.default is item.default_factory is MISSING}
-    values = {
-        name: json_format.revive(item) for name, item in saved.items() if name not in ("format", "kind")
-    }
+    values = {name: json_format.revive(saved[name]) for name in saved.keys() - {"format", "kind"}}
     if number == 1:
         values = result_class.from_format_1(values)
-    names = sorted(required | values.keys())
-    return result_class(**{name: _field(name, values[name], hints.get(name)) for name in names})
+    return result_class(**{name: _field(name, value, hints.get(name)) for name, value in values.items()})
 
 
 def _field(name: str, value: object, hint: Any) -> Any:

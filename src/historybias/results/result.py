@@ -99,7 +99,7 @@ class Result:
         """
         return save_together(folder, {"": self}, inputs)
 
-    def files(self) -> dict[str, bytes]:
+    def _files(self) -> dict[str, bytes]:
         """What `save` writes, by the file's name."""
         from historybias import report
 
@@ -125,12 +125,10 @@ class Result:
         """
         return values
 
-    def rehearse(self) -> None:
-        """Print the result and make its report, to no destination, so that what would fail does so now."""
-        from historybias import report
-
+    def _rehearse(self) -> None:
+        """Print and save the result to no destination, so that what would fail does so now."""
         repr(self)
-        report.render(self)
+        self._files()
 
     def __repr__(self) -> str:
         tables, remarks = self._summary()
@@ -170,6 +168,6 @@ def save_together(folder: str | Path, results: Mapping[str, Result], inputs: out
     files = {
         Path(subfolder, name).as_posix(): content
         for subfolder, result in results.items()
-        for name, content in result.files().items()
+        for name, content in result._files().items()
     }
     return output.write_folder(folder, files, _WRITER, inputs)
