@@ -34,7 +34,10 @@ RESAVINGS = {
     "titles that name columns": lambda t: "ori and resp of who by trial\nsep=,\n\n" + csv_text(t),
     "empty rows": lambda t: csv_text(t).replace("\nP2,5,", "\n\n,,,\nP2,5,") + "\n\n",
     "trailing separators": lambda t: re.sub(r"(\d)\n", r"\1,\n", csv_text(t)),
-    "stray quotes": lambda t: csv_text(t).replace("P1,5,", '"P1,5,').replace("P1,9,", 'P1",9,'),
+    "inches": lambda t: csv_text(t.assign(screen="X")).replace("X", '24"'),
+    "NumPy's header": lambda t: "# who,trial,ori,resp\n" + csv_text(t, sep=" ", header=False),
+    "R's table": lambda t: t.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "a header for each row": lambda t: "".join(csv_text(t[i : i + 1]) for i in range(len(t))),
     "a line break in a cell": lambda t: csv_text(t.assign(note='one, "two"\nthree')),
     "repeated headers": lambda t: "".join(csv_text(part) for _, part in t.groupby("who")),
     "an index column": lambda t: t.to_csv(),
@@ -59,7 +62,9 @@ def test_resavings(read, clean, assert_clean, tmp_path, resave):
 )
 def test_encodings(read, clean, assert_clean, tmp_path, encoding, word):
     (tmp_path / "data.csv").write_bytes(csv_text(clean.assign(**{word: word})).encode(encoding))
-    trials = read(tmp_path / "data.csv", condition=word)
+    named = None if encoding.startswith("utf") or encoding == "cp1252" else encoding
+    trials = read(tmp_path / "data.csv", condition=word, encoding=named)
+    assert ("assumed to be Western" in trials.describe()) == (encoding == "cp1252")
     assert_clean(trials)
     assert trials.labels("condition") == [word]
 
@@ -174,6 +179,8 @@ def test_an_empty_or_damaged_file_is_named(read, tmp_path, suffix, content):
         ("who,trial,ori,resp\nA,1,10,12\nA,2,20,5,21,5\n", "row 3 has more cells"),
         ("who,trial,ori,resp\nA,1,20,5,21,5\nA,2,10,12\n", "row 2 has more cells"),
         ("Title\n\nwho,trial,ori,resp\nA,1,10,12\n\nA,2,20,x\n", "row 6, column 'resp' holds 'x'"),
+        ('who,trial,ori,resp\n"A,1,10,12\nA,2,20,21\nA",3,5,6\n', "row 2 opens a quote"),
+        ('who,trial,ori,resp\nA,1,10,12\nA,2,"20,21\n', "row 3 opens a quote"),
         ("who,trial,ori,resp,resp\nA,1,10,12,13\n", "2 columns named 'resp'"),
         ("who,trial,ori,response\nA,1,10,12\n", "no column 'resp'. The nearest names are 'response'"),
     ],

@@ -71,7 +71,7 @@ def test_where(text, expected):
         ("print(s)", "no column 'print'"),
         ("key.tr < 2", "nearest names are 'key.rt'"),
         ("class == high", "goes in quotes"),
-        ("class != 'A'", "never holds 'A'"),
+        ("class != 'z'", "never holds 'z'"),
         ("s > 9", "no row has 's > 9' true"),
         ("s * 9 ** 9 ** 9", "is inf"),
         ("s" + " + s" * 1000, "the limit is"),

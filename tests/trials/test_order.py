@@ -34,7 +34,7 @@ def histories(**columns):
         ({"stimulus": [0, N, 8, 1], "response": [0, "space", 8, 1]}, [[0, 2, 3]]),
         ({"stimulus": [0, N, 8, 1]}, [[0], [2, 3]]),
         ({"stimulus": [0, N, 8, 1], "response": [0, N, 8, 1], "trial": [1, 2, 3, 4]}, [[0], [2, 3]]),
-        ({"stimulus": [0, N, 8, 1], "trial": [1, 1, 2, 3]}, [[0, 2, 3]]),
+        ({"stimulus": [0, N, 8, 1], "response": [0, N, 8, 1], "trial": [1, 1, 2, 3]}, [[0, 2, 3]]),
         ({"trial": [1, N, 3, 4]}, [[0], [2, 3]]),
     ],
 )

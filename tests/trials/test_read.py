@@ -39,7 +39,9 @@ def test_the_users_table_is_left_alone_and_its_index_has_columns(read, clean, as
 def test_codes_apply_before_an_expression_and_spare_real_stimuli(read, clean):
     table = clean.assign(tenths=(clean.resp * 10).astype(object), other=clean.ori.where(clean.trial > 1, 999))
     table.loc[:2, "tenths"] = [0, 9999, "timeout"]
-    trials = read(table, response="tenths / 10", missing=[0, "9999", 999, "timeout"], inducer="other")
+    trials = read(
+        table, response="tenths / 10", missing=["tenths=0", "9999", 999, "timeout"], inducer="other"
+    )
     np.testing.assert_array_equal(trials.usable(), (clean.index > 2) & (clean.resp != 0))
     np.testing.assert_array_equal(trials.values("stimulus"), clean.ori)
     np.testing.assert_array_equal(np.isnan(trials.values("inducer_1")), clean.trial == 1)
@@ -64,7 +66,11 @@ def test_where_can_exclude_screens_with_text_for_a_stimulus(read, clean, assert_
         (lambda t: t, {"response": "ori"}, "both 'ori'"),
         (lambda t: t, {"trial": ["who", "trial"]}, "one name"),
         (lambda t: t, {"period": "linear", "log": True}, "is 0, which has no logarithm"),
-        (lambda t: pd.concat([t, t[["ori", "resp"]].sum().to_frame().T]).ffill(), {}, "row of totals"),
+        (
+            lambda t: pd.concat([t, t[["ori", "resp"]].sum().to_frame().T]).ffill(),
+            {"trial": None},
+            "row of totals",
+        ),
     ],
 )
 def test_bad_input(read, clean, change, options, message):

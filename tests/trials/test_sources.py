@@ -43,7 +43,7 @@ def test_a_file_that_lacks_one_column_is_not_skipped(read, folder):
 
 
 def test_a_copy_of_a_file_is_refused(read, folder):
-    shutil.copy(folder / "P2.csv", folder / "P2 (1).csv")
+    shutil.copy(folder / "P2.csv", folder / "P7.csv")
     with pytest.raises(hb.InputError, match="hold the same trials"):
         read(folder, participant=None)
 
@@ -77,8 +77,7 @@ def test_files_of_one_name_are_told_apart_by_their_folders(read, clean, assert_c
         (tmp_path / who).mkdir()
         part.to_csv(tmp_path / who / "data.csv")
     assert_clean(read(tmp_path / "**" / "*.csv", participant=None), [f"P{i}/data" for i in range(1, 7)])
-    with pytest.raises(hb.InputError, match="subfolders"):
-        read(tmp_path)
+    assert_clean(read(tmp_path, participant=None, names="{participant}/data.csv"))
 
 
 def test_only_named_columns_and_no_path_are_kept(read, clean, tmp_path):

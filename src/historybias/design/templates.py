@@ -11,7 +11,7 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.trials.formats import file_sheets
 from historybias.trials.read import read_trials
-from historybias.trials.sources import find_files
+from historybias.trials.sources import find_files, reading
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -86,11 +86,13 @@ def _numbers(count: int) -> pd.CategoricalDtype:
 
 def _frames(source: Any) -> Iterator[pd.DataFrame]:
     for file in find_files(source):
-        sheets = list(file_sheets(file.path, file.name, "stimulus"))
+        with reading(file.name):
+            sheets = list(file_sheets(file, "stimulus"))
         if not sheets:
             raise InputError(f"{file.name} is empty: it holds no table with named columns.")
         for sheet in sheets:
-            sheet.position("stimulus")
+            if not sheet.matches("stimulus"):
+                raise sheet.lacks("stimulus")
             labels = [place for name in ("participant", "condition") for place in sheet.matches(name)]
             frame = pd.DataFrame(
                 dict(zip(sheet.header, sheet.load(range(len(sheet.header)), labels), strict=True))

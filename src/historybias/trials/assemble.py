@@ -12,11 +12,14 @@ from historybias.common.errors import InputError
 from historybias.trials.checks import check
 from historybias.trials.checks.sequence import order_fault
 from historybias.trials.choices import refuse_right_or_wrong
-from historybias.trials.columns import Columns
+from historybias.trials.columns import COUNTER, Columns
 from historybias.trials.formula import is_true
-from historybias.trials.labels import crossed, take
-from historybias.trials.order import Timeline, by_numbers, by_rows
+from historybias.trials.joining import join_rows
+from historybias.trials.labels import crossed, merge, one_spelling, take
+from historybias.trials.order import Timeline, by_numbers, by_rows, read_counter
+from historybias.trials.privacy import aliases, unaddressed
 from historybias.trials.selection import criteria
+from historybias.trials.sheet import name_key
 from historybias.trials.summary import summary
 from historybias.trials.table import Trials
 
@@ -26,7 +29,8 @@ MAX_CONDITIONS = 100
 
 def assemble(columns: Columns) -> Trials:
     """Build the trials and check them."""
-    request, study = columns.request, _Study(columns)
+    study = _Study(columns)
+    columns, request = study.columns, columns.request
     timeline, rows = study.in_time_order()
     table = {name: _take(values, rows) for name, values in study.table.items()}
     table["run"] = timeline.run
@@ -40,14 +44,25 @@ def assemble(columns: Columns) -> Trials:
     frame = pd.DataFrame(table, copy=False)
     trials = Trials(frame, request.space, factors, moderators, inducers, study.dropped, None, settings)
     check(trials, columns, rows)
-    settings["summary"] = summary(trials, columns, rows)
+    _hide_addresses(frame, columns.notes)
+    settings["summary"] = unaddressed(summary(trials, columns, rows))
     return replace(
         trials,
-        factors=_unquoted(factors),
-        moderators=_unquoted(moderators),
-        inducers=_unquoted(inducers),
-        order_fault=order_fault(trials, timeline.repeat),
+        factors=_for_results(factors),
+        moderators=_for_results(moderators),
+        inducers=_for_results(inducers),
+        order_fault=order_fault(trials, timeline.repeat, study.unsorted),
     )
+
+
+def _hide_addresses(table: pd.DataFrame, notes: list[str]) -> None:
+    labelled = {
+        name: x.cat.categories for name, x in table.items() if isinstance(x.dtype, pd.CategoricalDtype)
+    }
+    if rename := aliases(label for labels in labelled.values() for label in labels):
+        for name in labelled:
+            table[name] = table[name].cat.rename_categories(rename)
+        notes.append("E-mail addresses were replaced by 'address 1' and so on, in alphabetical order.")
 
 
 def _add_choices(table: dict[str, Any], study: "_Study", rows: Ints) -> dict[str, object]:
@@ -66,9 +81,14 @@ class _Study:
     """Every row's values, and which rows are kept as trials."""
 
     def __init__(self, columns: Columns) -> None:
+        if not columns.rows:
+            raise InputError(f"{columns.parts[0].name} is empty: it has a header but no rows.")
+        _refuse_unused_codes(columns)
+        columns.people = _participants(columns, strict=False).codes.astype(np.int64)
+        columns, self.dropped = join_rows(columns)
         self.columns, texts = columns, columns.request.texts
         self.kept = np.ones(columns.rows, dtype=bool)
-        self.dropped: dict[str, int] = {}
+        self.unsorted = ""
         self.table: dict[str, Any] = {}
         stimulus, selected = self._stimuli_and_selection()
         # Text is a fault only in a trial to be analysed: other screens log key names in the same columns.
@@ -76,10 +96,18 @@ class _Study:
         response = columns.numbers("response", texts("response")[0], self.strict)
         self.unknown: Bools = np.isnan(stimulus)
         if self.unknown.any():  # a trial without a stimulus is told from other screens by a number
-            self.unknown &= np.any([columns.numeric(text) for text in texts("stimulus", "response")], axis=0)
+            formulas = [columns.formulas[text] for text in texts("stimulus", "response")]
+            numeric = [
+                np.all([~np.isnan(columns.written(x)) for x in own.columns], axis=0) for own in formulas
+            ]
+            self.unknown &= np.any([*numeric, ~np.isnan(response)], axis=0)
         self._drop("no stimulus", self.unknown, f"a stimulus in {texts('stimulus')[0]!r}")
         self._drop("not a trial", np.isnan(stimulus), f"a stimulus in {texts('stimulus')[0]!r}")
-        self.table |= {"participant": self._participants(), "stimulus": stimulus, "response": response}
+        self.table |= {
+            "participant": _participants(columns, self.strict),
+            "stimulus": stimulus,
+            "response": response,
+        }
         if blocks := [columns.labels("block", text, self.strict) for text in texts("block")]:
             self.table["block"] = crossed(blocks, gap="none")
         for role in ("trial", "boundary"):
@@ -87,6 +115,8 @@ class _Study:
                 self.table[role] = columns.numbers(role, text, self.strict)
         for text in texts("trial"):
             self._drop("no trial number", np.isnan(self.table["trial"]), f"a trial number in {text!r}")
+            if columns.request.described:  # a browser sends a row again if the first answer is lost
+                self._drop("sent twice", pd.DataFrame(self.table).duplicated().to_numpy(), "a trial")
         self.table["selected"] = selected
         self.candidates = np.flatnonzero(self.kept)
         for text in texts("where"):
@@ -95,28 +125,15 @@ class _Study:
 
     def _stimuli_and_selection(self) -> tuple[Floats, Bools]:
         columns, texts = self.columns, self.columns.request.texts
-        if not columns.rows:
-            raise InputError(f"{columns.parts[0].name} is empty: it has a header but no rows.")
         selected = np.ones(columns.rows, dtype=bool)
         for text in texts("where"):
             shown = ~np.isnan(columns.numbers("stimulus", texts("stimulus")[0], strict=False))
             selected = is_true(columns.numbers("where", text, shown))
         return columns.numbers("stimulus", texts("stimulus")[0], selected), selected
 
-    def _participants(self) -> pd.Categorical:
-        named = {
-            text: self.columns.labels("participant", text, self.strict)
-            for text in self.columns.request.texts("participant")
-        }
-        for text, labels in named.items():
-            if (nameless := self.strict & (labels.codes < 0)).any():
-                place = self.columns.place(text, int(nameless.argmax()))
-                raise InputError(f"{place} is empty. Fill in the participant on every trial.")
-        return crossed(list(named.values()), gap=None) if named else self.columns.owners()
-
     def _drop(self, reason: str, rows: Bools, needed: str) -> None:
         if count := int(np.count_nonzero(rows & self.kept)):
-            self.dropped[reason] = count
+            self.dropped[reason] = self.dropped.get(reason, 0) + count
             self.kept &= ~rows
         if not self.kept.any():
             raise InputError(f"There are no trials to analyse: no row has {needed}.")
@@ -125,13 +142,50 @@ class _Study:
         """The timeline of the kept rows, and their numbers among all rows in that order."""
         rows = np.flatnonzero(self.kept)
         who = self.table["participant"].codes.astype(np.int64)
-        session = (who * len(self.columns.parts) + self.columns.part_numbers())[rows]
+        session = (who * len(self.columns.parts) + self.columns.tables)[rows]
         block = self.table["block"].codes[rows].astype(np.int64) if "block" in self.table else 0 * rows
         if "trial" in self.table:
             timeline = by_numbers(session, block, self.table["trial"][rows])
         else:
-            timeline = by_rows(session, block, np.cumsum(self.unknown, dtype=np.int64)[rows])
+            lost = np.cumsum(self.unknown, dtype=np.int64)[rows] + self._counted_gaps(rows, session)
+            timeline = by_rows(session, block, lost)
         return timeline, rows[timeline.order]
+
+    def _counted_gaps(self, rows: Ints, session: Ints) -> Ints:
+        """How many gaps a counter that nobody named shows before each row. It may also show sorting."""
+        columns = self.columns
+        if not any(part.counter for part in columns.parts):
+            return 0 * rows
+        try:
+            unsorted, gaps = read_counter(session, columns.written(COUNTER)[rows])
+        except InputError:  # it holds something other than a count
+            return 0 * rows
+        if unsorted is not None:
+            part = columns.parts[columns.tables[rows[unsorted]]]
+            self.unsorted = part.counter
+        elif gaps.any():
+            name = columns.parts[columns.tables[rows[gaps.argmax()]]].counter
+            columns.notes.append(f"History breaks where {name!r} skips a number.")
+        return np.cumsum(gaps, dtype=np.int64)
+
+
+def _participants(columns: Columns, strict: Bools | bool) -> pd.Categorical:
+    named = {x: columns.labels("participant", x, strict) for x in columns.request.texts("participant")}
+    for text, labels in named.items():
+        if (nameless := strict & (labels.codes < 0)).any():
+            place = columns.place(text, int(nameless.argmax()))
+            raise InputError(f"{place} is empty. Fill in the participant on every trial.")
+    if named:
+        return crossed(list(named.values()), gap=None)
+    owners = merge([(columns.tables, [part.owner for part in columns.parts])])
+    return one_spelling(owners, columns.tables, "participant", columns.notes)
+
+
+def _refuse_unused_codes(columns: Columns) -> None:
+    used = {name_key(name) for formula in columns.formulas.values() for name in formula.columns}
+    for name, _ in columns.request.column_codes:
+        if name_key(name) not in used:
+            raise InputError(f"missing gives a code for {name!r}, but no other option names that column.")
 
 
 def _take(values: Any, rows: Ints) -> Any:
@@ -159,9 +213,9 @@ def _add_numbers(table: dict[str, Any], study: _Study, rows: Ints, role: str) ->
     return names
 
 
-def _unquoted(names: dict[str, str]) -> dict[str, str]:
-    """Backticks round a whole option only quote a column's name, so results show it without them."""
-    return {re.sub(r"^`([^`]+)`$", r"\1", text): column for text, column in names.items()}
+def _for_results(names: dict[str, str]) -> dict[str, str]:
+    """Backticks or braces round a whole option only mark a name, so results show it without them."""
+    return {unaddressed(re.sub(r"^[`{]([^`]+)[`}]$", r"\1", text)): column for text, column in names.items()}
 
 
 def _limit(labels: pd.Categorical, most: int, what: str, advice: str) -> None:

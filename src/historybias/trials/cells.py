@@ -1,19 +1,28 @@
 """Cells as numbers or as labels, however a spreadsheet or a locale wrote them."""
 
+import ast
+import json
 import math
 import re
-from collections.abc import Callable, Collection
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.trials.sheet import Column
+
+Column: TypeAlias = "pd.Series[Any]"
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "."}
 _NO_LABEL = {"", "NA", "NaN", "nan", "#N/A"}
+# Python writes a NumPy number with its type, and people write angles with their sign.
+_WRAPPED = r"^(?:np\.\w+|numpy\.\w+|array|tensor)\((.*)\)$"
+_DEGREES = "([0-9.]) ?(?:\u00b0|\u00ba|deg|degrees)$"
 _TRUTHS = {"true": "1", "false": "0"}
 # Spaces and apostrophes only ever group thousands. A point or a comma may do either job.
 _GROUPING = "[ '\u2019\u00a0\u202f](\\d{3})\\b"
@@ -62,8 +71,10 @@ def _from_text(
 ) -> tuple[Floats, Bools]:
     codes, values = _distinct(column)
     written = pd.Series([*map(str, values), ""], dtype="string[pyarrow]")
-    words = written.str.strip().str.lower()
+    words = written.str.strip().str.lower().str.replace(_WRAPPED, r"\1", regex=True)
     blank = words.isin(BLANKS | {word.strip().lower() for word in blanks}).to_numpy(dtype=bool)
+    blank = blank | words.str.match(r"<[a-z!]").to_numpy(dtype=bool)  # a screen of HTML
+    words = words.str.replace(_DEGREES, r"\1", regex=True)
     # PsychoPy brackets a single value, and Excel marks a number kept as text with an apostrophe.
     words = words.str.strip("[]\"' ").str.replace("\u2212", "-").mask(blank, "")
     words = words.replace(_TRUTHS) if truths else words
@@ -94,12 +105,56 @@ def _parse(words: Column, cell: Callable[[int], str]) -> Floats:
     return np.asarray(plain.where(point | comma, "nan").astype("float64[pyarrow]").astype(float), np.float64)
 
 
+def text_advice(cell: str, name: str, rare: bool) -> str:
+    """What to do about text among numbers. Only a rare word, with no number in it, may be a code."""
+    column = name if name.replace(".", "_").isidentifier() else f"`{name}`"
+    inside = _parsed(cell)
+    if isinstance(inside, dict) and inside:
+        return f'Name the field that you mean, such as "{name}.{shown(str(next(iter(inside))))}".'
+    if isinstance(inside, list | tuple):
+        return f'To take one of its values, name "{name}.first" or "{name}.last".'
+    if re.search(r"\d", cell):
+        return f'Correct it or, if the number inside such text is the value, use "number({column})".'
+    if rare and re.fullmatch(r"[\w ?#/!.*-]{1,20}", cell):
+        return f"Correct it or, if it stands for no value, declare it with missing={cell!r}."
+    return "Name another column or, if such rows are not trials, leave them out with where."
+
+
+def field_of(column: Column, fields: Sequence[str]) -> Column:
+    """A field of cells that hold an object or a list, or the text of one."""
+
+    def inside(cell: Any) -> Any:
+        for field in fields:
+            cell = _parsed(cell) if isinstance(cell, str) else cell
+            if isinstance(cell, dict):
+                cell = cell.get(
+                    field, next((x for key, x in cell.items() if fold(str(key)) == fold(field)), None)
+                )
+            elif isinstance(cell, list | tuple | np.ndarray) and len(cell) and field in ("first", "last"):
+                cell = cell[0 if field == "first" else -1]
+            else:
+                return None
+        return cell
+
+    return pd.Series([inside(cell) for cell in column], dtype=object).infer_objects()
+
+
+def _parsed(text: str) -> Any:
+    """The value of JSON, or of a literal as Python prints it."""
+    for parse in (json.loads, ast.literal_eval) if text.lstrip()[:1] in ("{", "[", "(") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(text)
+    return None
+
+
 def is_empty(column: Column, blanks: Collection[str]) -> Bools:
     """Which cells hold nothing, or one of the `blanks`."""
     if column.dtype.kind in "iufb":
         return np.asarray(column.isna())
     codes, labels = to_labels(column, verbatim=False)
-    return np.array([name is None or name in blanks for name in labels], dtype=bool)[codes]
+    return np.array(
+        [name is None or name in blanks or name in ("null", "undefined") for name in labels], dtype=bool
+    )[codes]
 
 
 def to_labels(column: Column, verbatim: bool) -> tuple[Ints, list[str | None]]:
@@ -122,6 +177,16 @@ def label(value: object) -> str:
         whole, fraction = decimal.groups()
         return whole if fraction in ("0", "00") else f"{whole}.{fraction}"
     return text
+
+
+def fold(text: str) -> str:
+    """What is left of text without case, spaces and Unicode's several forms of one letter."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def shown(text: str, most: int = 60) -> str:
+    """The start of some text from a file, fit to print."""
+    return "".join(x if x.isprintable() else " " if x.isspace() else "?" for x in text[:most])
 
 
 def natural_order(text: str) -> tuple[float, list[str | int], str]:

@@ -1,76 +1,122 @@
 """The named columns of a whole study, as numbers or labels, with the file and row of every cell."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.trials.cells import is_empty, to_labels, to_numbers
+from historybias.common.wording import counted
+from historybias.trials.cells import (
+    Column,
+    as_number,
+    fold,
+    is_empty,
+    shown,
+    text_advice,
+    to_labels,
+    to_numbers,
+)
 from historybias.trials.choices import code_sides
 from historybias.trials.formula import Formula
-from historybias.trials.labels import merge
+from historybias.trials.labels import categorical, merge, one_spelling
 from historybias.trials.request import Request
-from historybias.trials.sheet import Column
+
+COUNTER = "{counter}"
 
 
 @dataclass
 class Part:
-    """The named columns of one table. `owner` is its participant if no column says."""
+    """The named columns of one table.
+
+    `counter` names a column that seems to count its trials, which is kept under COUNTER. `owner` is its
+    participant if no column says.
+    """
 
     name: str
-    owner: str
     first_row: int
     cells: dict[str, Column]
+    counter: str
+    owner: str = "1"
 
     def __len__(self) -> int:
-        return len(next(iter(self.cells.values())))
+        return len(self.cells[COUNTER])
 
     def place(self, column: str, row: int) -> str:
         return f"{self.name}, row {self.first_row + row}, column {column!r}"
 
 
 class Columns:
-    """Every table's rows, end to end. `origin` says how many files were read, and which were skipped."""
+    """Every table's rows, end to end.
+
+    `origin` says how many files were read and which were skipped. `notes` gathers what was assumed.
+    """
 
     def __init__(
-        self, parts: list[Part], formulas: Mapping[str, Formula], request: Request, origin: dict[str, object]
+        self,
+        parts: list[Part],
+        formulas: Mapping[str, Formula],
+        request: Request,
+        origin: dict[str, object],
+        notes: list[str],
     ) -> None:
-        self.parts, self.formulas, self.request, self.origin = parts, formulas, request, origin
+        self.parts, self.formulas, self.request, self.origin, self.notes = (
+            parts,
+            formulas,
+            request,
+            origin,
+            notes,
+        )
         self.lengths = np.array([len(part) for part in parts])
         self.rows = int(self.lengths.sum())
+        self.tables: Ints = np.repeat(np.arange(len(parts)), self.lengths)
+        self.people: Ints | None = None
+        self._picks: Mapping[str, Ints] = {}
+        self._read: dict[tuple[object, ...], Any] = {}
 
-    def part_numbers(self) -> Ints:
-        """The table that each row came from."""
-        return np.repeat(np.arange(len(self.parts)), self.lengths)
+    def joined(self, picks: Mapping[str, Ints], main: Ints) -> Self:
+        """A row for each trial: each column's cell from the row that is picked for it, or none at -1."""
+        view = copy.copy(self)
+        view._picks, view.rows, view.tables = {**picks, "": main}, len(main), self.tables[main]
+        view.people = None if self.people is None else self.people[main]
+        return view
 
     def place(self, text: str, row: int) -> str:
         """Name the file, row and column of a cell."""
-        part, inside = self._find(row)
+        part, inside = self._find(text, row)
         return part.place(text, inside)
 
-    def written(self, name: str, strict: Bools | bool = False, truths: bool = False) -> Floats:
-        """A column's numbers. Text is refused in the `strict` rows, and is NaN in the others."""
-        words = (*self.request.words, name)  # files joined end to end repeat their header
-        read = [to_numbers(part.cells[name], partial(part.place, name), words, truths) for part in self.parts]
-        if (text := np.concatenate([text for _, text in read]) & strict).any():
-            part, row = self._find(int(text.argmax()))
-            cell = str(part.cells[name].iloc[row])[:60]
-            raise InputError(
-                f"{part.place(name, row)} holds {cell!r}, which is not a number. Correct it or, if it "
-                f"stands for no value, declare it with missing={cell!r}."
-            )
-        return np.concatenate([numbers for numbers, _ in read])
-
     def numbers(self, role: str, text: str, strict: Bools | bool) -> Floats:
-        """An option's value in each row, with NaN for the declared codes."""
+        """An option's value in each row. Text is refused in the `strict` rows, and is NaN in the others."""
         return self.evaluate(role, self.formulas[text], strict)
 
+    def evaluate(self, role: str, formula: Formula, strict: Bools | bool) -> Floats:
+        values = np.broadcast_to(formula.evaluate(_Reader(self, role, strict)), self.rows)
+        # Else "key == 'up'" would make a choice of no key.
+        if role != "where" and formula.columns and not formula.plain:
+            values = np.where(np.all([self.filled(name) for name in formula.columns], axis=0), values, np.nan)
+        if (infinite := np.abs(values) > 1e100).any():
+            if (wrong := infinite & strict).any():
+                row = int(wrong.argmax())
+                place = self.place(formula.text, row)
+                raise InputError(f"{place} is {values[row]}. Correct it or leave it empty.")
+            return np.where(infinite, np.nan, values)
+        return values
+
+    def labels(self, role: str, text: str, strict: Bools | bool) -> pd.Categorical:
+        """An option's label in each row."""
+        formula = self.formulas[text]
+        if formula.plain:
+            return self.column_labels(formula.columns[0], verbatim=role == "participant")
+        return merge([to_labels(pd.Series(self.numbers(role, text, strict)), verbatim=False)])
+
     def derived(self, name: str) -> Floats:
-        """The error, or a role's values, for a `where` that names them."""
+        """The error, or the values of a role such as the response."""
         if name == "error":
             with np.errstate(all="ignore"):
                 return self.request.space.difference(self.derived("response"), self.derived("stimulus"))
@@ -88,62 +134,125 @@ class Columns:
         labels = self.labels(role, self.request.texts(role)[0], selected)
         return code_sides(role, labels, self.sides(), selected, self.request)
 
-    def evaluate(self, role: str, formula: Formula, strict: Bools | bool) -> Floats:
-        text = formula.text
+    def written(self, name: str, strict: Bools | bool = False, truths: bool = False) -> Floats:
+        """A column's numbers as the file has them, codes and all."""
+        words = (*self.request.words_for(name), name)  # tables joined end to end repeat their header
 
-        def column(name: str) -> Floats:
-            values = self.written(name, strict, truths=role not in ("stimulus", "response"))
-            if role in ("where", "trial") or not self.request.codes:
-                return values
-            return _without_codes(values, self.request.codes, always=role == "response")
+        def read() -> tuple[Floats, Bools]:
+            each = [to_numbers(x.cells[name], partial(x.place, name), words, truths) for x in self.parts]
+            return np.concatenate([x for x, _ in each]), np.concatenate([x for _, x in each])
 
-        values = formula.evaluate(column, self._column_labels, self.derived)
-        values = np.broadcast_to(values, self.rows)
-        if (
-            role != "where" and formula.columns and not formula.plain
-        ):  # else "key == 'up'" makes no key a choice
-            values = np.where(self.filled(text), values, np.nan)
-        if (infinite := np.abs(values) > 1e100).any():
-            if (wrong := infinite & strict).any():
-                row = int(wrong.argmax())
-                raise InputError(f"{self.place(text, row)} is {values[row]}. Correct it or leave it empty.")
-            return np.where(infinite, np.nan, values)
-        return values
+        numbers, text = self._once(read, "numbers", name, truths)
+        if (wrong := self._picked(name, text, False) & strict).any():
+            part, row = self._find(name, int(wrong.argmax()))
+            if np.isnan(numbers).all():  # then a cell with a number inside says more
+                digits = part.cells[name].astype(str).str.contains(r"^[^<]*\d", na=False).to_numpy()
+                row = int(digits.argmax()) if digits.any() else row
+            cell, rare = str(part.cells[name].iloc[row]), bool(wrong.sum() < np.sum(strict) / 2)
+            raise InputError(
+                f"{part.place(name, row)} holds {shown(cell)!r}, which is not a number. "
+                + text_advice(cell, name, rare)
+            )
+        return np.asarray(self._picked(name, numbers, np.nan))
 
-    def filled(self, text: str) -> Bools:
-        """The rows in which none of an option's columns is empty."""
-        names, words = self.formulas[text].columns, self.request.words
-        empty = [np.concatenate([is_empty(part.cells[name], words) for part in self.parts]) for name in names]
-        return np.asarray(~np.any(empty, axis=0))
+    def filled(self, name: str) -> Bools:
+        """The rows in which a column is not empty."""
+        words = self.request.words_for(name)
+        empty = self._once(lambda: np.concatenate([is_empty(x.cells[name], words) for x in self.parts]), name)
+        return np.asarray(~self._picked(name, empty, True))
 
-    def numeric(self, text: str) -> Bools:
-        """The rows in which each of an option's columns holds a number, if only a code for none."""
-        return np.asarray(np.all([~np.isnan(self.written(x)) for x in self.formulas[text].columns], axis=0))
+    def text(self, name: str, verbatim: bool = True) -> pd.Categorical:
+        """A column's cells as they are spelled."""
+        cells: pd.Categorical = self._once(
+            lambda: merge([to_labels(part.cells[name], verbatim) for part in self.parts]), name, verbatim
+        )
+        return categorical(self._picked(name, cells.codes, -1), cells.categories) if self._picks else cells
 
-    def labels(self, role: str, text: str, strict: Bools) -> pd.Categorical:
-        """An option's label in each row."""
-        formula = self.formulas[text]
-        if formula.plain:
-            return self._column_labels(formula.columns[0], verbatim=role == "participant")
-        return merge([to_labels(pd.Series(self.numbers(role, text, strict)), verbatim=False)])
+    def column_labels(self, name: str, verbatim: bool = True) -> pd.Categorical:
+        """A column's labels, with one spelling of each, and none where it holds a code of its own."""
+        sessions = self.tables if self.people is None else self.people * len(self.parts) + self.tables
+        labels = one_spelling(self.text(name, verbatim), sessions, name, self.notes)
+        own = self.request.own_codes(name)
+        codes = [x for x in labels.categories if x in own or as_number(x) in own] if own else []
+        return labels.remove_categories(codes) if codes else labels
 
-    def owners(self) -> pd.Categorical:
-        """Each row's participant, where a file is a participant."""
-        return merge([(self.part_numbers(), [part.owner for part in self.parts])])
+    def _once(self, read: Callable[[], Any], *key: object) -> Any:
+        if key not in self._read:
+            self._read[key] = read()
+        return self._read[key]
 
-    def _column_labels(self, name: str, verbatim: bool = True) -> pd.Categorical:
-        return merge([to_labels(part.cells[name], verbatim) for part in self.parts])
+    def _picked(self, name: str, values: Any, none: object) -> Any:
+        if not self._picks:
+            return values
+        return np.where(self._picks[name] < 0, np.array(none, dtype=values.dtype), values[self._picks[name]])
 
-    def _find(self, row: int) -> tuple[Part, int]:
+    def _find(self, name: str, row: int) -> tuple[Part, int]:
+        if self._picks:
+            row = max(int(self._picks.get(name, self._picks[""])[row]), 0)
         ends = np.cumsum(self.lengths)
         index = int(np.searchsorted(ends, row, side="right"))
         return self.parts[index], row - int(ends[index] - self.lengths[index])
 
 
-def _without_codes(values: Floats, codes: Sequence[float], always: bool) -> Floats:
-    """Blank the codes. Outside the response, a code such as 0 or -1 is a value unless it is far from all."""
-    rest = values[np.isfinite(values) & ~np.isin(values, codes)]
-    if not always and len(rest):
-        low, high = rest.min(), rest.max()
-        codes = [code for code in codes if max(low - code, code - high) > max(high - low, 1)]
-    return np.where(np.isin(values, codes), np.nan, values)
+@dataclass(frozen=True)
+class _Reader:
+    """The columns as the expression of one role sees them."""
+
+    columns: Columns
+    role: str
+    strict: Bools | bool
+
+    def written(self, name: str) -> Floats:
+        return self.columns.written(name, self.strict, truths=self.role not in ("stimulus", "response"))
+
+    def numbers(self, name: str) -> Floats:
+        return self.without_codes(name, self.written(name))
+
+    def without_codes(self, name: str, values: Floats) -> Floats:
+        request = self.columns.request
+        codes = [code for code in request.own_codes(name) if isinstance(code, float)]
+        if self._is("stimulus", "boundary", "trial", name=name) or self.role in (
+            "stimulus",
+            "boundary",
+            "trial",
+        ):
+            codes += _far_outside(values, request.codes)  # so that missing=0 leaves a stimulus of 0 alone
+        else:
+            codes += request.codes
+        if not codes:
+            return values
+        for code in codes if self.strict is not False else ():
+            if count := int(np.count_nonzero(values == code)):
+                self.columns.notes.append(
+                    f"{code:.10g} stands for no value in {counted(count, 'cell')} of {name!r}."
+                )
+        return np.where(np.isin(values, codes), np.nan, values)
+
+    def _is(self, *roles: str, name: str) -> bool:
+        return name in self.columns.request.texts(*roles)
+
+    def labels(self, name: str) -> pd.Categorical:
+        return self.columns.column_labels(name)
+
+    def text(self, name: str) -> pd.Categorical:
+        return self.columns.text(name)
+
+    def derived(self, name: str) -> Floats:
+        return self.columns.derived(name)
+
+    def same(self, one: str, other: str) -> Bools:
+        """Where two columns agree. A choice and its feedback may be coded in different ways."""
+        if self.role == "where" and {one, other} == set(self.columns.request.texts("choice", "feedback")):
+            return np.asarray(self.derived("choice") == self.derived("feedback"))
+        first, second = (self.labels(name) for name in (one, other))
+        codes = {fold(name): i for i, name in enumerate(first.categories)}
+        theirs = np.array([*(codes.get(fold(name), -1) for name in second.categories), -1])[second.codes]
+        return np.asarray((first.codes == theirs) & (theirs >= 0))
+
+
+def _far_outside(values: Floats, codes: tuple[float, ...]) -> list[float]:
+    rest = values[np.isfinite(values) & ~np.isin(values, codes)] if codes else values[:0]
+    if not len(rest):
+        return list(codes)
+    low, high = rest.min(), rest.max()
+    return [code for code in codes if max(low - code, code - high) > max((high - low) / 2, 1)]

@@ -9,7 +9,7 @@ from historybias.common.wording import listed
 from historybias.trials.gather import DESCRIPTION, all_sheets
 from historybias.trials.request import items
 from historybias.trials.sheet import Sheet
-from historybias.trials.sources import Source
+from historybias.trials.sources import Source, reading
 
 ESSENTIAL = ("stimulus", "response", "period")
 
@@ -18,7 +18,7 @@ def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, An
     """The data's own options, overruled by the user's. Selections, blocks, codes and flags add up."""
     found = {
         json.dumps(own, sort_keys=True): (sheet.name, own)
-        for sheet in all_sheets(source)
+        for sheet in all_sheets(source, options["encoding"])
         for own in _descriptions(sheet)
     }
     if len(found) > 1:
@@ -46,7 +46,8 @@ def _descriptions(sheet: Sheet) -> list[dict[str, Any]]:
     if DESCRIPTION not in sheet.header:
         return []
     place = sheet.header.index(DESCRIPTION)
-    cells = {str(cell): cell for cell in sheet.load([place], [place])[0].dropna()}
+    with reading(sheet.name):
+        cells = {str(cell): cell for cell in sheet.load([place], [place])[0].dropna()}
     found = []
     for text, cell in cells.items():
         try:

@@ -1,132 +1,251 @@
 """Gather the named columns from every table of a source, and leave the rest behind."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
+from fnmatch import fnmatch
+from functools import reduce
 
+import numpy as np
 import pandas as pd
 
 from historybias.common.errors import InputError
-from historybias.trials.columns import Columns, Part
-from historybias.trials.formats import file_sheets
-from historybias.trials.formula import Formula
+from historybias.common.json_format import FILE_NAME
+from historybias.common.wording import counted, listed
+from historybias.trials.cells import Column, field_of, is_empty, label
+from historybias.trials.columns import COUNTER, Columns, Part
+from historybias.trials.formats import NotATableError, file_sheets
+from historybias.trials.formula import Formula, is_name
+from historybias.trials.names import Origin, owners
 from historybias.trials.request import Request
-from historybias.trials.sheet import Sheet, limit_rows
-from historybias.trials.sources import File, Source, find_files
+from historybias.trials.sheet import Sheet, limit_rows, name_key
+from historybias.trials.sources import File, Source, find_files, locations, reading
 
 DESCRIPTION = "historybias"
 _DERIVED = ("stimulus", "response", "choice", "feedback", "boundary")
+_COUNTER = re.compile(r"trials?(n|no|nr|num|number|count|counter)?|ntrial|(.*\.)?thisn")
 
 
-def all_sheets(source: Source) -> Iterator[Sheet]:
-    """Every table of a source and its subfolders."""
+def all_sheets(source: Source, encoding: str | None) -> Iterator[Sheet]:
+    """Every table of a source and its subfolders that has a description."""
     if isinstance(source, pd.DataFrame):
         yield Sheet.of("The DataFrame", source)
         return
     for file in find_files(source, deep=True):
-        with _reading(file):
-            yield from file_sheets(file.path, file.name, DESCRIPTION)
+        if file.form in ("text", "json") and DESCRIPTION.encode() not in file.read().replace(b"\0", b""):
+            continue
+        with reading(file.name):
+            yield from () if file.form == "pickle" else file_sheets(file, DESCRIPTION, encoding)
 
 
 def gather(source: Source, request: Request) -> Columns:
-    """Read the request's columns. Files of a folder that hold neither stimulus nor response are skipped."""
+    """Read the request's columns. A folder's subfolders are read if it has no trials of its own."""
     gathering = _Gathering(request)
     if isinstance(source, pd.DataFrame):
         if not len(source):
             raise InputError("The DataFrame is empty: it has no rows.")
-        gathering.add(Sheet.of("The DataFrame", source), owner="1")
-        return Columns(gathering.parts, gathering.formulas, request, {})
-    files = find_files(source, deep=request.described)
-    gathering.several = len(files) > 1
-    refusals = {file.name: refusal for file in files if (refusal := gathering.add_file(file))}
-    if not gathering.parts:
-        raise next(iter(refusals.values()))
-    counts = {
-        "files": len(files) - len(refusals),
-        "skipped_files": [] if request.described else list(refusals),
-    }
-    return Columns(gathering.parts, gathering.formulas, request, counts)
+        if request.names or request.tables:
+            raise InputError(
+                "names and tables apply to files, but the source is a DataFrame. Leave them out."
+            )
+        gathering.add(Sheet.of("The DataFrame", source), {})
+        return Columns(gathering.parts, gathering.formulas, request, {}, gathering.notes)
+    refusals: dict[str, InputError] = {}
+    for deep in (request.described, True):
+        files = find_files(source, deep)
+        refusals = {file.name: refusal for file in files if (refusal := gathering.add_file(file))}
+        if gathering.parts:
+            break
+    else:
+        raise max(
+            refusals.values(), key=lambda x: "no column" in str(x), default=InputError("No file holds data.")
+        )
+    folders = [] if deep else [x for path in locations(source) for x in path.glob("[!.]*/") if x.is_dir()]
+    if unread := sum(not (folder / FILE_NAME).exists() for folder in folders):
+        gathering.notes.append(f"Left {counted(unread, 'subfolder')} unread.")
+    counts = {"files": len(files) - len(refusals), "skipped_files": [] if request.described else [*refusals]}
+    return gathering.named_from_files(counts)
 
 
 class _Gathering:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.several = False
         self.parts: list[Part] = []
+        self.origins: list[Origin] = []
         self.formulas: dict[str, Formula] = {}
-        self.rows = 0
+        self.notes: list[str] = []
+        self.rows = self.skipped_sheets = 0
 
     def add_file(self, file: File) -> InputError | None:
         """Add each of a file's tables of trials. If it has none and may be skipped, return the reason."""
-        before, near = len(self.parts), []
-        refusal = InputError(f"{file.name} is empty: it holds no table with named columns.")
-        with _reading(file):
-            # A description's cells repeat the request's words, and would pass for the header.
-            named = DESCRIPTION if self.request.described else " ".join(self.request.texts())
-            for sheet in file_sheets(file.path, file.name, named):
-                if self.request.described and DESCRIPTION not in sheet.header:
-                    continue
-                lacking = self._lacking(sheet)
-                if not lacking:
-                    self.add(sheet, owner=str(PurePosixPath(file.name).with_suffix("")))
-                    continue
-                refusal = lacking[0]
-                near += lacking if len(lacking) == 1 else []
-        added = self.parts[before:]
-        if len(added) > 1:
-            for part in added:
-                part.owner = re.sub(r"\.\w+(?=\[)", "", part.name, count=1)
+        added: dict[str, int] = {}
+        lacking: list[tuple[Sheet, list[str]]] = []
+        try:
+            with reading(file.name):
+                for sheet in filter(lambda sheet: self._wanted(file, sheet, added), self._sheets(file)):
+                    if absent := self._absent(sheet):
+                        lacking.append((sheet, absent))
+                        continue
+                    self.origins.append(Origin(file, sheet.name.removeprefix(file.name)))
+                    added[sheet.name] = self.add(sheet, self.origins[-1].fields(self.request.names))
+        except NotATableError as refusal:
+            if file.required:
+                raise
+            return refusal
+        # Settings beside the trials may share a name with them, as a list of the stimuli's levels does.
+        shortest = min(added.values(), default=0) / 2
+        partial = [
+            (x, absent) for x, absent in lacking if self._partial(x, absent) and not 0 < x.vectors < shortest
+        ]
+        if partial:
+            raise self._incomplete(file, partial, alone=file.required and not added)
         if added:
+            self.skipped_sheets += len(lacking) * (file.form == "workbook")
             return None
-        if near and not file.required and self.several:
-            raise InputError(
-                f"{near[0]} If it holds no trials, move it, or give a pattern that leaves it out."
-            )
+        reason = InputError(
+            f"{file.name} is empty: it holds no table{' that is named in tables' * bool(self.request.tables)}."
+        )
+        if lacking:
+            sheet, absent = max(lacking, key=lambda each: (each[0].vectors or np.inf, len(each[0].header)))
+            reason = self._why(sheet, absent[0])
         if file.required:
-            raise near[0] if near else refusal
-        return near[0] if near else refusal
+            raise reason
+        return reason
 
-    def _lacking(self, sheet: Sheet) -> list[InputError]:
-        """Why the sheet has no stimuli or no responses. One trial's, beside its mouse track, do not count."""
-        own = replace(sheet, header=[name for name in sheet.header if name not in sheet.repeated])
-        refusals = []
+    def _sheets(self, file: File) -> Iterator[Sheet]:
+        named = " ".join([*self.request.texts(), DESCRIPTION])
+        return file_sheets(file, named, self.request.encoding)
+
+    def _wanted(self, file: File, sheet: Sheet, added: dict[str, int]) -> bool:
+        """What lies inside a table of trials, such as each one's mouse track, is no further table."""
+        if self.request.described and DESCRIPTION not in sheet.header:
+            return False
+        title = sheet.name.removeprefix(file.name)
+        if title and self.request.tables and not any(fnmatch(title[1:-1], x) for x in self.request.tables):
+            return False
+        starts = (found.start() for found in re.finditer(r"\[\d|[(.{]", sheet.name))
+        return not any(added.get(sheet.name[:end] + close) for end in starts for close in ("", "]"))
+
+    def _absent(self, sheet: Sheet) -> list[str]:
+        """The stimulus or response, if the sheet has no column for them. A value beside it is no column."""
+        absent = []
         for text in self.request.texts("stimulus", "response"):
             try:
-                if all(not own.matches(name) for name in Formula.parse(text, sheet).columns):
-                    refusals.append(own.lacks(text))
-            except InputError as refusal:
-                refusals.append(refusal)
-        return refusals
+                names = [text] if is_name(text) else Formula.parse(text, sheet).columns
+            except InputError:
+                names = [text]
+            found = [sheet.locate(name)[0] for name in names]
+            if not all(found) or all(sheet.header[places[0]] in sheet.repeated for places in found):
+                absent.append(text)
+        return absent
 
-    def add(self, sheet: Sheet, owner: str) -> None:
+    def _partial(self, sheet: Sheet, absent: list[str]) -> bool:
+        """Whether a table looks like trials, though it lacks a column that they need."""
+        own = [text for text in self.request.texts("trial") if sheet.has(text) and text not in sheet.repeated]
+        return (len(absent) == 1 or bool(own)) and not sheet.preview
+
+    def _why(self, sheet: Sheet, text: str) -> InputError:
+        try:
+            Formula.parse(text, sheet)
+        except InputError as refusal:
+            return refusal
+        return replace(sheet, header=[x for x in sheet.header if x not in sheet.repeated]).lacks(text)
+
+    def _incomplete(self, file: File, partial: list[tuple[Sheet, list[str]]], alone: bool) -> InputError:
+        (sheet, absent), *others = partial
+        message = str(self._why(sheet, absent[0]))
+        if others:
+            message += f" Columns are also missing from {listed([x.name for x, _ in others], show=str)}."
+        if not alone:
+            mend = "move it out of the folder" if sheet.name == file.name else "name the others with tables"
+            message += f" If it holds trials, name its columns as in the others. If not, {mend}."
+        return InputError(message)
+
+    def add(self, sheet: Sheet, fields: dict[str, str]) -> int:
+        """Load a table's named columns, with the `fields` of its name as further ones. Return its length."""
+        request = self.request
         if not self.formulas:
-            derived = ["error", *(role for role in _DERIVED if self.request.texts(role))]
+            whole = replace(sheet, header=[*sheet.header, *(key for key in fields if not sheet.has(key))])
+            derived = ["error", *filter(request.texts, _DERIVED)]
             self.formulas = {
-                text: Formula.parse(text, sheet, derived * (role == "where"), constant=role == "boundary")
-                for role, texts in self.request.roles.items()
+                text: Formula.parse(text, whole, derived * (role == "where"), constant=role == "boundary")
+                for role, texts in request.roles.items()
                 for text in texts
             }
-        where = {name: sheet.position(name) for formula in self.formulas.values() for name in formula.columns}
-        labelled = [self.formulas[text] for text in self.request.label_texts() if text in self.formulas]
-        positions = sorted(set(where.values()))
-        loaded = sheet.load(positions, {where[name] for formula in labelled for name in formula.columns})
-        cells = {name: loaded[positions.index(position)] for name, position in where.items()}
-        self.parts.append(Part(sheet.name, owner, sheet.first_row, cells))
-        self.rows += len(loaded[0])
+        names = dict.fromkeys(name for formula in self.formulas.values() for name in formula.columns)
+        where = {name: sheet.locate(name) for name in names if sheet.has(name) or name not in fields}
+        if absent := [name for name, (places, _) in where.items() if not places]:
+            raise sheet.lacks(absent[0])
+        counters = [] if request.texts("trial") else _counters(sheet)
+        labelled = {name for text in request.label_texts() for name in self.formulas[text].columns}
+        positions = sorted({*counters, *(i for places, _ in where.values() for i in places)})
+        as_text = {i for name in labelled & where.keys() for i in where[name][0]}
+        loaded = dict(zip(positions, sheet.load(positions, as_text), strict=True))
+        cells = {name: self._cells(sheet, name, [loaded[i] for i in where[name][0]]) for name in where}
+        rows = len(loaded[positions[0]])
+        cells |= {name: _constant(fields[name], rows) for name in names if name not in where}
+        counter = max(
+            counters, key=lambda i: loaded[i].astype(str).nunique() if counters[1:] else 0, default=None
+        )
+        cells[COUNTER] = _constant("", rows) if counter is None else loaded[counter]
+        self.parts.append(
+            Part(sheet.name, sheet.first_row, cells, "" if counter is None else sheet.header[counter])
+        )
+        self.notes += sheet.assumed
+        self.rows += rows
         limit_rows(self.rows, "The study")
+        return rows
+
+    def _cells(self, sheet: Sheet, name: str, found: Sequence[Column]) -> Column:
+        places, inner = sheet.locate(name)
+        column = found[0]
+        if len(found) > 1:
+            first, *others = (x.map(label, na_action="ignore").mask(is_empty(x, ())) for x in found[::-1])
+            differ = any((first.notna() & other.notna() & (first != other)).any() for other in others)
+            # PsychoPy adds its own participant after that of a list, and each is the same throughout.
+            if differ and (name not in self.request.texts("participant") or first.nunique() > 1):
+                raise InputError(
+                    f"{sheet.name} has {len(found)} columns named {name!r}, which differ. Name the one that "
+                    f"you mean by its position: {' or '.join(f'column{i + 1}' for i in places)}."
+                )
+            if differ:
+                self.notes.append(f"Of the columns named {name!r}, the last was taken.")
+            column = reduce(lambda one, other: one.astype(object).where(one.notna(), other), others, first)
+        if inner and len(column) and (column := field_of(column, inner)).isna().all():
+            raise InputError(f"{sheet.lacks(name)} No cell holds a field {'.'.join(inner)!r} either.")
+        return column
+
+    def named_from_files(self, counts: dict[str, object]) -> Columns:
+        """The columns, with what the names say of participant, block and condition."""
+        request, pattern = self.request, self.request.names
+        fields = [origin.fields(pattern) for origin in self.origins]
+        roles = {"block": "block", "session": "block", "condition": "condition"} if pattern else {}
+        roles |= {} if pattern else dict.fromkeys(("ses", "task", "run"), "block")
+        for key, role in roles.items():
+            values = [own.get(key, "") for own in fields]
+            if len(set(values)) > 1 and key not in request.texts(role):
+                text = f"{{{key}}}"
+                for part, value in zip(self.parts, values, strict=True):
+                    part.cells[text] = _constant(value, len(part))
+                self.formulas[text] = Formula.column(text)
+                request = replace(request, roles={**request.roles, role: (text, *request.roles[role])})
+        if not request.texts("participant"):
+            people, counts["participants_from"] = owners(self.origins, pattern)
+            for part, owner in zip(self.parts, people, strict=True):
+                part.owner = owner
+        elif pattern and "participant" in fields[0] and request.texts("participant") != ["participant"]:
+            raise InputError("Both names and participant say who responded. Leave it out of one of them.")
+        if self.skipped_sheets:
+            self.notes.append(f"Skipped {counted(self.skipped_sheets, 'worksheet')} with no trials.")
+        return Columns(self.parts, self.formulas, request, counts, self.notes)
 
 
-@contextmanager
-def _reading(file: File) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each format's library has its own exceptions for a damaged file
-        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
-        raise InputError(
-            f"{file.name} cannot be read ({reason[:200] or type(error).__name__}). Check that it is a whole "
-            "table of trials, in the format that its name ends with."
-        ) from error
+def _counters(sheet: Sheet) -> list[int]:
+    """The columns whose names say that they count trials."""
+    return [i for i, name in enumerate(sheet.header[:1000]) if _COUNTER.fullmatch(name_key(name))][:8]
+
+
+def _constant(value: str, rows: int) -> Column:
+    return pd.Series(
+        pd.Categorical.from_codes(np.zeros(rows, dtype=np.int8), pd.Index([value]), validate=False)
+    )

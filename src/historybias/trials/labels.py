@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from typing import cast
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Ints
 from historybias.common.errors import InputError
-from historybias.trials.cells import natural_order
+from historybias.common.wording import listed
+from historybias.trials.cells import fold, natural_order
+
+_MOST_SWITCHES = 6
 
 
 def merge(pieces: Sequence[tuple[Ints, Sequence[str | None]]]) -> pd.Categorical:
@@ -19,7 +23,40 @@ def merge(pieces: Sequence[tuple[Ints, Sequence[str | None]]]) -> pd.Categorical
     return categorical(codes, names)
 
 
-def categorical(codes: Ints, names: Sequence[str]) -> pd.Categorical:
+def one_spelling(labels: pd.Categorical, sessions: Ints, column: str, notes: list[str]) -> pd.Categorical:
+    """Make one label of those that differ only in case, spaces or Unicode form, and note that.
+
+    Spellings that keep alternating within a session may be meant, as "a" and "A" for two stimuli.
+    """
+    names = list(labels.categories)
+    spellings: dict[str, list[int]] = {}
+    for code, name in enumerate(names):
+        spellings.setdefault(fold(name), []).append(code)
+    if len(spellings) == len(names):
+        return labels
+    for codes in (codes for codes in spellings.values() if len(codes) > 1):
+        rows = np.flatnonzero(np.isin(labels.codes, codes))
+        rows = rows[np.argsort(sessions[rows], kind="stable")]
+        own, written = labels.codes[rows], [names[code] for code in codes]
+        switches = sessions[rows][1:][(own[1:] != own[:-1]) & (np.diff(sessions[rows]) == 0)]
+        look_alike = len({normalize("NFC", name) for name in written}) == 1
+        if (
+            not look_alike
+            and len(switches)
+            and np.unique(switches, return_counts=True)[1].max() > _MOST_SWITCHES
+        ):
+            raise InputError(
+                f"In column {column!r}, {listed(written)} take turns, so they may or may not be one label. "
+                "Spell them alike if they are, and give them different names if they are not."
+            )
+        usual = names[max(codes, key=lambda code: np.count_nonzero(own == code))]
+        notes.append(f"In column {column!r}, {listed(written)} were taken as one label, {usual!r}.")
+        for code in codes:
+            names[code] = usual
+    return merge([(labels.codes.astype(np.int64), [*names, None])])
+
+
+def categorical(codes: Ints, names: "Sequence[str] | pd.Index[str]") -> pd.Categorical:
     return cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(names, dtype=str), validate=False))
 
 

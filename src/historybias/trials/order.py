@@ -19,8 +19,8 @@ class Timeline:
 def by_rows(session: Ints, block: Ints, unknown_before: Ints) -> Timeline:
     """Take the rows' order as time order.
 
-    A session is one participant's rows in one file. `unknown_before` counts the earlier trials that were
-    left out for want of a stimulus.
+    A session is one participant's rows in one file. `unknown_before` rises wherever trials are known to be
+    lost.
     """
     order = np.argsort(session, kind="stable")
     breaks = _changes(session[order]) | _changes(block[order]) | _changes(unknown_before[order])
@@ -29,6 +29,27 @@ def by_rows(session: Ints, block: Ints, unknown_before: Ints) -> Timeline:
     if np.count_nonzero(resumed & ~breaks) < len(order) / 4:
         breaks |= resumed
     return Timeline(order, _runs(breaks))
+
+
+def read_counter(session: Ints, counter: Floats) -> tuple[int | None, Bools]:
+    """What a count of trials says of the rows: one in a session that was sorted, and those after a gap."""
+    gaps = np.zeros(len(session), dtype=bool)
+    rows = np.flatnonzero(~np.isnan(counter))
+    rows = rows[np.argsort(session[rows], kind="stable")]
+    if len(rows) < 2:
+        return None, gaps
+    own = np.append(0, np.cumsum(_changes(session[rows])))
+    steps, within, sizes = np.diff(counter[rows]), np.diff(own) == 0, np.bincount(own)
+    in_order = np.bincount(own[1:], within & ((steps == 1) | (steps == 0)), len(sizes)) / sizes
+    gaps[rows[1:]] = within & (steps > 1) & (in_order[own[1:]] > 0.5)
+    if in_order.min() > 0.75:
+        return None, gaps
+    # In the best order, each number would be followed by the next as often as both are there.
+    pairs, counts = np.unique(own + 1j * counter[rows], return_counts=True)
+    following = (np.diff(pairs) == 1j) * np.minimum(counts[1:], counts[:-1])
+    possible = np.bincount(pairs.real[1:].astype(np.int64), following, len(sizes)) / sizes
+    mixed = (possible > 0.6) & (possible - in_order > 0.2) & (sizes >= 20)
+    return (int(rows[np.argmax(mixed[own])]) if mixed.any() else None), gaps
 
 
 def by_numbers(session: Ints, block: Ints, trial: Floats) -> Timeline:

@@ -1,6 +1,6 @@
 """From a user's files or DataFrame to `Trials`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from historybias.trials.assemble import assemble
 from historybias.trials.description import ESSENTIAL, with_description
@@ -24,12 +24,15 @@ def read_trials(
     feedback: str | None = None,
     boundary: float | str | None = None,
     where: str | None = None,
-    missing: float | str | Sequence[float | str] = (),
+    missing: float | str | Sequence[float | str] | Mapping[str, object] = (),
     moderator: str | Sequence[str] | None = None,
     inducer: str | Sequence[str] | None = None,
     flags: str | Sequence[str] | None = None,
     log: bool = False,
     unit: str | None = None,
+    names: str | None = None,
+    tables: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Trials:
     """Read a study's trials, put them in time order, and check them.
 
@@ -40,7 +43,7 @@ def read_trials(
     Parameters
     ----------
     source
-        A DataFrame, a file, a folder, a pattern such as "data/*.csv", or a list of paths.
+        A DataFrame, a file, a folder, an archive, a pattern such as "data/*.csv", or a list of paths.
     stimulus
         What was shown.
     response
@@ -64,7 +67,7 @@ def read_trials(
     where
         Which trials to analyse, such as "block > 0 and rt < 5". The others still serve as history.
     missing
-        Codes for no response, as the file has them.
+        Codes for no value, as the file has them. One written as "rt=-1" is for that column alone.
     moderator
         One or more numeric columns with which the effect may grow.
     inducer
@@ -75,6 +78,12 @@ def read_trials(
         Whether to analyse a linear feature on a log scale.
     unit
         The name of the unit, for axes and sentences.
+    names
+        How files and folders are named, such as "{participant}_day{block}". BIDS names need no pattern.
+    tables
+        The worksheets or variables to read, where a file has several.
+    encoding
+        The encoding of text that is neither Unicode nor Western, such as cp1250 or gb18030.
 
     Raises
     ------

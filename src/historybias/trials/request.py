@@ -6,7 +6,8 @@ from numbers import Real
 from typing import Any, Self
 
 from historybias.common.errors import InputError
-from historybias.trials.cells import as_number
+from historybias.trials.cells import as_number, label
+from historybias.trials.sheet import name_key
 from historybias.trials.space import Space
 
 _ONE = ("stimulus", "response", "trial", "choice", "feedback", "boundary", "where")
@@ -18,14 +19,19 @@ _LABELS = ("participant", "block", "condition", "choice", "feedback")
 class Request:
     """The column names or expressions given for each role, and the other options of `read_trials`.
 
-    `described` says that the options came from the data, so only tables that describe themselves count.
-    Their description may add that the choices are `given_answers`, not the participants' own.
+    `codes` and `words` stand for no value anywhere, and `column_codes` in one column. `described` says that
+    the options came from the data, so only tables that describe themselves count. Their description may add
+    that the choices are `given_answers`, not the participants' own.
     """
 
     roles: Mapping[str, tuple[str, ...]]
     space: Space
     codes: tuple[float, ...]
     words: tuple[str, ...]
+    column_codes: tuple[tuple[str, float | str], ...]
+    names: str | None
+    tables: tuple[str, ...]
+    encoding: str | None
     described: bool
     given_answers: bool
 
@@ -38,10 +44,26 @@ class Request:
                 raise InputError(f"{role} is {options[role]!r}. Name the column that holds it.")
         if texts["stimulus"] == texts["response"]:
             raise InputError(f"stimulus and response are both {options['stimulus']!r}. Name two columns.")
-        numbers = {str(value): as_number(value) for value in items(options["missing"])}
-        codes = tuple(number for number in numbers.values() if number is not None)
-        words = tuple(word for word, number in numbers.items() if number is None)
-        return cls(texts, space, codes, words, described, bool(options.get("given")))
+        missing = [_code(item) for item in items(options["missing"])]
+        return cls(
+            texts,
+            space,
+            codes=tuple(code for column, code in missing if not column and isinstance(code, float)),
+            words=tuple(code for column, code in missing if not column and isinstance(code, str)),
+            column_codes=tuple((column, code) for column, code in missing if column),
+            names=None if options["names"] is None else str(options["names"]),
+            tables=_texts("tables", options["tables"]),
+            encoding=None if options["encoding"] is None else str(options["encoding"]),
+            described=described,
+            given_answers=bool(options.get("given")),
+        )
+
+    def own_codes(self, column: str) -> list[float | str]:
+        """The codes that were declared for this column alone."""
+        return [code for name, code in self.column_codes if name_key(name) == name_key(column)]
+
+    def words_for(self, column: str) -> list[str]:
+        return [*self.words, *(code for code in self.own_codes(column) if isinstance(code, str))]
 
     def texts(self, *roles: str) -> list[str]:
         """What was given for these roles, or for all."""
@@ -58,16 +80,30 @@ class Request:
             for role, texts in self.roles.items()
             if texts
         }
-        return {**given, "missing": [*self.codes, *self.words]} | (
-            {"given": True} if self.given_answers else {}
-        )
+        missing = [*self.codes, *self.words, *(f"{name}={label(code)}" for name, code in self.column_codes)]
+        others = {
+            "names": self.names,
+            "tables": [*self.tables],
+            "encoding": self.encoding,
+            "given": self.given_answers,
+        }
+        return {**given, "missing": missing, **{name: value for name, value in others.items() if value}}
 
 
 def items(value: object) -> list[object]:
     """An option's values, whether it has none, one or several."""
     if value is None:
         return []
+    if isinstance(value, Mapping):
+        return [f"{name}={item}" for name, several in value.items() for item in items(several)]
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _code(item: object) -> tuple[str, float | str]:
+    """The column of a code such as "rt=-1", if it has one, and the code."""
+    column, _, code = str(item).rpartition("=")
+    number = as_number(code)
+    return column.strip(), code.strip() if number is None else number
 
 
 def _texts(role: str, value: object) -> tuple[str, ...]:

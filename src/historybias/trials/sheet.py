@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Self, TypeAlias
+from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
-
-Column: TypeAlias = "pd.Series[Any]"
+from historybias.trials.cells import Column, fold, shown
 
 MAX_ROWS = 20_000_000
-TITLE_ROWS = 100
+_POSITION = re.compile(r"column([1-9]\d{0,5})")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Sheet:
     Attributes
     ----------
     name
-        What messages call it: a file's name, then any worksheet or variable.
+        What messages call it: a file's name, then any worksheet or variable in square brackets.
     header
         The names of its columns.
     load
@@ -33,6 +33,12 @@ class Sheet:
         The number that the user sees beside the first row of data.
     repeated
         The columns that are one value from beside the table, repeated down it.
+    vectors
+        The length of its columns, if they are vectors that were only found side by side.
+    preview
+        Its first rows, if its columns have no names of their own.
+    assumed
+        What had to be assumed to read it, as sentences.
     """
 
     name: str
@@ -40,50 +46,60 @@ class Sheet:
     load: Callable[[Sequence[int], Collection[int]], list[Column]]
     first_row: int = 1
     repeated: Collection[str] = ()
+    vectors: int = 0
+    preview: Sequence[str] = ()
+    assumed: Sequence[str] = ()
 
     @classmethod
-    def of(cls, name: str, frame: pd.DataFrame, first_row: int = 1) -> Self:
+    def of(cls, name: str, frame: pd.DataFrame) -> Self:
         """Wrap a DataFrame. Named levels of its index count as columns."""
         limit_rows(len(frame), name)
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
         table = frame.reset_index(levels) if levels else frame
         header = [str(column) for column in table.columns]
-        return cls(name, header, lambda positions, _: [table.iloc[:, i] for i in positions], first_row)
+        return cls(name, header, lambda positions, _: [table.iloc[:, i] for i in positions])
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for i, name in enumerate(self.header):
+            places.setdefault(name_key(name), []).append(i)
+        return places | {"": []}
 
     def matches(self, column: str) -> list[int]:
-        """The columns spelled exactly so or, failing that, so but for case, spaces and underscores."""
-        exact = [i for i, name in enumerate(self.header) if name == column]
-        return exact or [i for i, name in enumerate(self.header) if _key(name) == _key(column) != ""]
+        """The columns spelled exactly so, or so but for case, spaces and underscores, or at "column3"."""
+        alike = self._places.get(name_key(column), [])
+        if not alike and (at := _POSITION.fullmatch(name_key(column))) and int(at[1]) <= len(self.header):
+            return [int(at[1]) - 1]
+        return [i for i in alike if self.header[i] == column] or alike
 
-    def position(self, column: str) -> int:
-        """The one column of this name."""
-        found = self.matches(column)
-        if not found:
-            raise self.lacks(column)
-        if len(found) > 1:
-            raise InputError(
-                f"{self.name} has {len(found)} columns named {column!r} (columns "
-                f"{', '.join(str(i + 1) for i in found)}). Rename all but the one that you mean."
-            )
-        return found[0]
+    def locate(self, column: str) -> tuple[list[int], list[str]]:
+        """The columns of this name and, for a name such as "response.angle", the fields inside the cells."""
+        parts = column.split(".")
+        for end in range(len(parts), 0, -1):
+            found, fields = self.matches(".".join(parts[:end])), parts[end:]
+            if found and all(re.fullmatch(r"\w+", field) for field in fields):
+                return found, fields
+        return [], []
+
+    def has(self, column: str) -> bool:
+        return bool(self.locate(column)[0])
 
     def lacks(self, column: str) -> InputError:
         """The refusal of a column that is not here."""
-        names = {_key(name): name[:60] for name in self.header if name.strip()}
-        nearest = [names[key] for key in get_close_matches(_key(column), names, n=6, cutoff=0)]
-        return InputError(f"{self.name} has no column {column!r}. The nearest names are {listed(nearest)}.")
-
-
-def header_row(lines: Sequence[str], named: str) -> int:
-    """Which of a file's first lines is the header: the one that holds most of the words in `named`."""
-    wanted = _words(named)
-
-    def fit(row: int) -> tuple[int, int]:
-        # A title may mention the columns too, but it fills fewer cells.
-        cells = re.split(r"[,;\t|]", lines[row])
-        return len(wanted & _words(lines[row])), sum(1 for cell in cells if _words(cell))
-
-    return max(range(len(lines)), key=fit)
+        if self.preview:
+            return InputError(
+                f"{self.name} has no column {column!r}: its columns have no names. It begins\n"
+                + "".join(f"    {shown(row, 100)}\n" for row in self.preview)
+                + f"Name the columns by position, from {self.header[0]} to {self.header[-1]}, as in "
+                f'stimulus="{self.header[-2:][0]}".'
+            )
+        names = {name_key(name): shown(name) for name in self.header[:1000] if name.strip()}
+        nearest = [names[key] for key in get_close_matches(name_key(column)[:100], names, n=6, cutoff=0)]
+        hints = "".join(f" {sentence}" for sentence in self.assumed)
+        return InputError(
+            f"{self.name} has no column {column!r}. The nearest names are {listed(nearest)}.{hints}"
+        )
 
 
 def limit_rows(rows: int, name: str) -> None:
@@ -91,9 +107,6 @@ def limit_rows(rows: int, name: str) -> None:
         raise InputError(f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Analyse it in parts.")
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_\"'\ufeff]", "", name).casefold()
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", text.casefold()))
+def name_key(name: str) -> str:
+    """What is left of a column's name without case, spaces, underscores and quotes."""
+    return re.sub(r"^#(?=.)|[_\"'\ufeff]", "", fold(name))

@@ -128,4 +128,4 @@ def test_sorted_rows(read, clean, keys, ascending):
 
 def test_stimuli_that_rise_block_by_block_are_in_order(read, clean):
     table = clean.assign(ori=clean.trial // 10 * 14)
-    assert read(table.eval("resp = ori + trial % 3"), trial=None, block="ori").order_fault is None
+    assert read(table.assign(resp=table.ori + clean.resp % 5), trial=None, block="ori").order_fault is None

@@ -4,13 +4,11 @@ import numpy as np
 
 from historybias.common.arrays import Ints
 from historybias.common.errors import InputError
-from historybias.trials.checks import circular, codes, linear, period
+from historybias.trials.checks import circular, codes, copies, linear, people, period, responses
 from historybias.trials.checks.pairs import Pairs
 from historybias.trials.columns import Columns
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
-
-_OPENING = 20
 
 
 def check(trials: Trials, columns: Columns, rows: Ints) -> None:
@@ -22,18 +20,19 @@ def check(trials: Trials, columns: Columns, rows: Ints) -> None:
         _refuse_non_positive(trials, columns, rows)
     who, names = trials.codes("participant"), trials.labels("participant")
     texts = columns.request.texts("stimulus", "response")
-    _refuse_mismatch(Pairs.of(trials, who, names, texts), trials.space)
-    if len(columns.parts) == 1:
-        return
-    part = columns.part_numbers()[rows]
+    pairs, part = Pairs.of(trials, who, names, texts), columns.tables[rows]
     fresh = np.diff(who * len(columns.parts) + part, prepend=-1) != 0
-    starts = np.flatnonzero(fresh)
-    _refuse_copies(trials, starts, [columns.parts[i].name for i in part[starts]])
+    starts, session = np.flatnonzero(fresh), np.cumsum(fresh, dtype=np.int64) - 1
+    responses.refuse_errors(pairs, trials.space)
+    _refuse_mismatch(pairs, trials.space)
+    if columns.formulas[texts[1]].plain:
+        responses.refuse_piles(pairs, trials.space, codes.declaration(columns, "response", texts[1]))
+    copies.refuse_copies(trials, columns, rows, session)
     if len(starts) > len(names):  # one of a participant's files may be at fault
         sessions = [f"{names[who[row]]} in {columns.parts[part[row]].name}" for row in starts]
-        _refuse_mismatch(
-            Pairs.of(trials, np.cumsum(fresh, dtype=np.int64) - 1, sessions, texts), trials.space
-        )
+        _refuse_mismatch(Pairs.of(trials, session, sessions, texts), trials.space)
+        if not columns.request.described:
+            people.refuse_merged_studies(trials, columns, part, starts)
 
 
 def _refuse_mismatch(pairs: Pairs, space: Space) -> None:
@@ -79,19 +78,3 @@ def _refuse_totals(trials: Trials, columns: Columns, rows: Ints) -> None:
     if len(rows) >= 10 and all(x[last] and np.isclose(2 * x[last], np.nansum(x), atol=0) for x in both):
         place = columns.place(columns.request.texts("stimulus")[0], rows[last])
         raise InputError(f"{place} is the sum of the rows above it. Remove the row of totals.")
-
-
-def _refuse_copies(trials: Trials, starts: Ints, files: list[str]) -> None:
-    """The same trials in two files, such as an export beside its original, would count twice."""
-    values = np.stack([trials.values("stimulus"), trials.values("response")])
-    seen: dict[bytes, str] = {}
-    for session, file in zip(np.split(values, starts[1:], axis=1), files, strict=True):
-        opening = session[:, :_OPENING]
-        if np.count_nonzero(np.abs(opening[0] - opening[1]) > 0) < _OPENING * 0.7:
-            continue  # two people who make few errors may well agree
-        first = seen.setdefault(np.nan_to_num(opening).round(3).tobytes(), file)
-        if first != file:
-            raise InputError(
-                f"{first} and {file} hold the same trials, which would count twice. Remove one, or name the "
-                "files to read."
-            )

@@ -30,8 +30,15 @@ def refuse_codes(trials: Trials, columns: Columns, rows: Ints) -> None:
                     raise InputError(
                         f"{columns.place(name, rows[at[0]])} holds {code:.10g} ({len(at):,} in all), which "
                         "lies apart from the column's other values. If it stands for no value, declare it "
-                        f"with missing={code:.10g}. If not, correct it."
+                        f"with {declaration(columns, column, name).format(f'{code:.10g}')}. If not, correct it."
                     )
+
+
+def declaration(columns: Columns, role: str, name: str) -> str:
+    """How to declare a code, with {} for it, so that it applies to this column and harms no other."""
+    if role == "response" and not columns.request.texts("moderator", "inducer", "where"):
+        return "missing={}"
+    return 'missing="' + name.replace("{", "{{").replace("}", "}}") + '={}"'
 
 
 def _suspects(values: Floats, trials: Trials, column: str) -> Iterator[float]:

@@ -8,8 +8,11 @@ from historybias.trials.checks.pairs import CONVINCING, excess
 from historybias.trials.table import Trials
 
 
-def order_fault(trials: Trials, repeat: int | None) -> str | None:
-    """Why time order is unknown, if it is. `repeat` is a row whose trial number comes again."""
+def order_fault(trials: Trials, repeat: int | None, unsorted: str) -> str | None:
+    """Why time order is unknown, if it is.
+
+    `repeat` is a row whose trial number comes again. `unsorted` is a count of trials that is out of order.
+    """
     if repeat is not None:
         row = trials.table.iloc[repeat]
         block = f" in block {row['block']!r}" if "block" in row else ""
@@ -20,7 +23,11 @@ def order_fault(trials: Trials, repeat: int | None) -> str | None:
         )
     if "trial" in trials.table:
         return _never_consecutive(trials)
-    return _sorted_rows(trials)
+    counter = (
+        f"The rows look sorted: the column {unsorted!r} counts trials, but they are not in its order. If it "
+        f'gives their order in time, add trial="{unsorted}". If it means something else, rename it.'
+    )
+    return _sorted_rows(trials) or (counter if unsorted else None)
 
 
 def _never_consecutive(trials: Trials) -> str | None:

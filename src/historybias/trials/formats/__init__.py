@@ -1,0 +1,56 @@
+"""The tables in a file, by its format. Each format's library is imported when it is needed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from historybias.common.errors import InputError
+from historybias.trials.formats import arrays, records, text, workbook
+from historybias.trials.sheet import Sheet, limit_rows
+from historybias.trials.sources import File
+
+
+class NotATableError(InputError):
+    """A file holds something else, and may be skipped if others hold the trials."""
+
+
+def file_sheets(file: File, named: str, encoding: str | None = None) -> Iterator[Sheet]:
+    """Each table in a file. `named` holds the user's column names, by which a header is known."""
+    if not file.path.stat().st_size:
+        return iter(())
+    match file.form:
+        case "workbook":
+            return workbook.sheets(file, named)
+        case "parquet":
+            return _parquet(file)
+        case "matlab":
+            return arrays.matlab_sheets(file)
+        case "numpy":
+            return arrays.numpy_sheets(file)
+        case "r":
+            return arrays.r_sheets(file)
+        case "pickle":
+            raise NotATableError(arrays.never_unpickled(file.name))
+        case "zip":
+            raise InputError(f"{file.name} is an archive inside another. Unpack the outer one.")
+    return _written(file, named, encoding)
+
+
+def _written(file: File, named: str, encoding: str | None) -> Iterator[Sheet]:
+    """Delimited text or JSON. JATOS ends every export in .txt, so the content decides."""
+    content, assumed = text.decode(file, encoding)
+    if "\0" in content[:1000]:
+        raise NotATableError(
+            f"{file.name} is not text. Give it the ending of its own format, or export the trials as CSV."
+        )
+    is_json = file.form == "json" or records.looks_like_json(content)
+    for sheet in records.sheets(content, file.name) if is_json else text.sheets(content, file.name, named):
+        yield replace(sheet, assumed=[*sheet.assumed, *assumed]) if assumed else sheet
+
+
+def _parquet(file: File) -> Iterator[Sheet]:
+    from pyarrow import parquet
+
+    with file.open() as stream, parquet.ParquetFile(stream) as table:
+        limit_rows(table.metadata.num_rows, file.name)
+        header = table.schema_arrow.names
+        yield Sheet(file.name, header, lambda at, _: [table.read([header[i]])[0].to_pandas() for i in at])

@@ -1,0 +1,164 @@
+"""What the names of files, folders and worksheets say about who responded."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from historybias.common.errors import InputError
+from historybias.common.wording import counted, listed
+from historybias.trials.sources import File
+
+_PERSON = r"(?:p|pp|s|sub|subj|subject|participant|obs|observer|id|vp)[ _-]?\d+"
+_SESSION = (
+    r"(?:day|ses|sess|session|block|blk|run|part|half|visit|phase|week)"
+    r"[ _(){}-]{0,2}(?:\d+|one|two|three|four|five|six)"
+)
+_TIME = r"(?:19|20)\d\d[-_]?(?:\d\d|[a-z]{3})[-_]?\d\d(?:[-_t ]?\d\d[h.:_-]?\d\d(?:[.:_-]?\d+)*)?(?!\d)"
+_RANDOM = r"(?=(?:[a-z]*\d+){3})[a-z\d]{8,}"  # such as a recruitment code
+_WORD = re.compile(rf"{_TIME}|{_RANDOM}|{_SESSION}|{_PERSON}|[^\W\d_]+\d*|\d+", re.IGNORECASE)
+_BIDS = re.compile(r"(?<![^/_])(sub|ses|task|run)-([A-Za-z0-9]+)")
+_JATOS = re.compile(r"study_result_\d+(?=/comp-result_\d+/)")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table is: its file, and its `title` inside that, such as "[Sheet2]"."""
+
+    file: File
+    title: str
+
+    def fields(self, pattern: str | None) -> dict[str, str]:
+        """What its name says, by the user's pattern or else by BIDS. Options may name these as columns."""
+        stem, path = self.file.stem, self.file.place.as_posix()
+        known = {"folder": stem.rpartition("/")[0], "file": stem, "sheet": stem + self.title}
+        if pattern is None:
+            return known | dict(_BIDS.findall(self.file.name))
+        if (found := _match(pattern, path.removesuffix(self.file.place.suffix), self.title)) is None:
+            raise InputError(
+                f"{self.file.name}{self.title} does not fit names={pattern!r}. In that pattern, {{participant}} "
+                "and the like stand for parts of the name, and * for a part to pass over."
+            )
+        return known | found
+
+
+def owners(origins: Sequence[Origin], pattern: str | None) -> tuple[list[str], str]:
+    """Each table's participant where no column says, and where these came from."""
+    fields = [origin.fields(pattern) for origin in origins]
+    if pattern and "participant" in fields[0]:
+        return [own["participant"] for own in fields], f"the names that fit {pattern!r}"
+    if all("sub" in own for own in fields):
+        return [own["sub"] for own in fields], "the BIDS names (sub-)"
+    if all(results := [_JATOS.search(origin.file.place.as_posix()) for origin in origins]):
+        return [found[0] for found in results if found], "the JATOS study results"
+    tables: dict[str, list[str]] = {}
+    for origin in origins:
+        tables.setdefault(origin.file.stem, []).append(origin.title)
+    split = {stem for stem, titles in tables.items() if _tables_are_people(stem, titles, len(tables) == 1)}
+    names = [origin.file.stem + origin.title * (origin.file.stem in split) for origin in origins]
+    if pattern:  # what it takes for a block or a condition does not tell people apart
+        names = [_without(name, pattern) for name in names]
+    else:
+        _refuse_several_each(list(dict.fromkeys(names)))
+    if split:
+        return names, "the tables inside the files, one each"
+    return names, "the files, one each" + ", with their tables as blocks" * (len(origins) > len(tables))
+
+
+def is_session(name: str) -> bool:
+    """Whether a name speaks of an occasion, such as "day2" or a date."""
+    return any(_is(f"{_SESSION}|{_TIME}|pre|post|practice|retest", word) for word in _WORD.findall(name))
+
+
+def _is(kind: str, word: str) -> bool:
+    return bool(re.fullmatch(kind, word, re.IGNORECASE))
+
+
+def _people(name: str) -> tuple[str, ...]:
+    return tuple(word for word in _WORD.findall(name) if _is(_PERSON, word))
+
+
+def _tables_are_people(stem: str, titles: list[str], only_file: bool) -> bool:
+    if len(titles) == 1:
+        return False
+    if len(set(map(_people, titles)) - {()}) > 1 or "jatos" in stem.lower():
+        return True
+    if not only_file or _people(stem) or all(map(is_session, titles)):
+        return False
+    if "(:," in titles[0]:
+        raise InputError(
+            f"The matrices in {stem} could hold {len(titles)} participants, or as many blocks of one. For "
+            'participants give participant="sheet", and for blocks participant="file".'
+        )
+    return True
+
+
+def _regex(pattern: str) -> re.Pattern[str]:
+    parts = re.split(r"(\{[A-Za-z]\w*\}|\*)", re.sub(r"\.[A-Za-z]{2,7}(\.gz)?(?=\[|$)", "", pattern))
+    fields = [part for part in parts[1::2] if part != "*"]
+    if not fields or len(parts) > 21:
+        raise InputError(f"names is {pattern!r}. Give a pattern such as '{{participant}}_day{{block}}'.")
+    for i, part in enumerate(parts):
+        if i % 2 == 0 or part == "*":
+            parts[i] = "[^/]*" if i % 2 else re.escape(part)
+        elif fields.index(part) < sum(other.startswith("(?P") for other in parts[:i]):
+            parts[i] = f"(?P={part[1:-1]})"
+        else:  # before *, a field takes a whole word
+            parts[i] = rf"(?P<{part[1:-1]}>[^/\[\]]+?)" + r"(?![^\W_])" * (parts[i + 1 : i + 3] == ["", "*"])
+    return re.compile(rf"(?<![^/]){''.join(parts)}(?:\[[^/]*)?$", re.IGNORECASE)
+
+
+def _match(pattern: str, stem: str, title: str = "") -> dict[str, str] | None:
+    found = _regex(pattern).search(stem + title)
+    return found.groupdict() if found else None
+
+
+def _without(name: str, pattern: str) -> str:
+    found = _regex(pattern).search(name)
+    spans = (
+        [found.span(key) for key in {"block", "session", "condition"} & {*found.groupdict()}] if found else []
+    )
+    return "".join(x for i, x in enumerate(name) if not any(a <= i < b for a, b in spans)) or "1"
+
+
+def _refuse_several_each(names: list[str]) -> None:
+    """Names are people if some word in them, which is no occasion, differs in every one."""
+    words = [_WORD.findall(name) for name in names]
+    places = [[own[i] if i < len(own) else "" for own in words] for i in range(max(map(len, words)))]
+    occasions = [i for i, column in enumerate(places) if all(map(is_session, column))]
+    coded = [i for i, column in enumerate(places) if all(_is(_PERSON, word) for word in column)]
+    others = [i for i, column in enumerate(places) if i not in occasions and len(set(column)) > 1]
+    if len(names) == 1 or any(len(set(places[i]) - {""}) == len(names) for i in coded or others):
+        return
+    if (
+        not coded
+        and not others
+        and not any(_is(_SESSION, x) for i in occasions for x in set(places[i][1:]) - {places[i][0]})
+    ):
+        return  # only the time differs, as when nobody typed a code
+    if not coded and max(Counter(own[0] for own in words if own).values(), default=1) == 1:
+        return
+    person = max(coded or others, key=lambda i: len(set(places[i]) - {""}) * all(places[i]), default=None)
+    pattern = _suggestion(names[0], places, person, occasions)
+    found = [_match(pattern, name) for name in names]
+    people = sorted({own.get("participant", "1") for own in found if own})
+    gives = f", which gives {counted(len(people), 'participant')} ({listed(people, 4)})" * all(found)
+    raise InputError(
+        f"The names {listed(names, 4)} suggest that one person has several, so they are not counted as "
+        f'people. Say how they are built, as with names="{pattern}"{gives}. If each is a different person, '
+        f'give participant="{"sheet" if "[" in names[0] else "file"}".'
+    )
+
+
+def _suggestion(name: str, places: list[list[str]], person: int | None, occasions: list[int]) -> str:
+    """The first name as a pattern, with a field or * for each word that varies."""
+    varying = [i for i, column in enumerate(places) if len(set(column)) > 1 and i != person]
+    block = next((i for i in [*occasions, *varying] if i in varying and all(places[i])), None)
+    pattern, end = "", 0
+    for i, word in enumerate(_WORD.finditer(name)):
+        if not all(places[i]):
+            break
+        stem = re.sub(r"\d+$", "", word[0]) if _is(_SESSION, word[0]) and word[0][-1].isdigit() else ""
+        kinds = {**dict.fromkeys(varying, "*"), block: stem + "{block}", person: "{participant}"}
+        pattern, end = pattern + name[end : word.start()] + kinds.get(i, word[0]), word.end()
+    return pattern + (name[end:] if all(places[-1]) else "*")
