@@ -37,9 +37,9 @@ def _varying(pieces: list[list[str]], column: str) -> list[tuple[str, str] | Non
     if len(forms) > 1 or len(places) > 1:
         odd = next((own for own in numbered if own not in usual), usual[-1])
         raise InputError(
-            f"Column {column!r} holds {shown(''.join(usual[0]))!r} and {shown(''.join(odd))!r}, so it is unclear "
-            f"which number is meant. Give the text that comes just before it on every trial, as in "
-            f"number({column}, {usual[0][places[0] - 1][-8:]!r})."
+            f"Column {column!r} holds {shown(''.join(usual[0]))!r} and {shown(''.join(odd))!r}, so "
+            "it is unclear which number is meant. Give the text that comes just before it on every trial, as "
+            f"in number({column}, {usual[0][places[0] - 1][-8:]!r})."
         )
     at = [1 if own[::2] == ["", ""] else places[0] for own in pieces]
     return [(own[i - 1], own[i]) if len(own) > 1 else None for own, i in zip(pieces, at, strict=True)]

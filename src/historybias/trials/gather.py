@@ -103,7 +103,7 @@ class _Gathering:
             self.skipped_sheets += len(lacking) * (file.form == "workbook")
             return None
         reason = InputError(
-            f"{file.name} is empty: it holds no table{' that is named in tables' * bool(self.request.tables)}."
+            f"{file.name} is empty: it holds no table{' of those in tables' * bool(self.request.tables)}."
         )
         if lacking:
             sheet, absent = max(lacking, key=lambda each: (each[0].vectors or np.inf, len(each[0].header)))

@@ -1,4 +1,4 @@
-"""Join the rows of a trial that is spread over several, as jsPsych, Gorilla and lab.js write a row a screen."""
+"""Join a trial's rows, where jsPsych, Gorilla or lab.js wrote one for each screen."""
 
 from typing import Any
 
@@ -83,7 +83,7 @@ def _first_rows(columns: Columns, stimulus: Floats, response: Floats, answer: st
 
 
 def _trusted(columns: Columns, role: str, values: Floats, trial: Ints, selected: Bools) -> Bools:
-    """The rows whose stimulus or response counts: all if each trial's rows agree, else those `where` picks."""
+    """The rows whose stimulus or response counts: all if a trial's rows agree, else those `where` picks."""
     trusted = np.ones(len(trial), dtype=bool)
     if not _disagree(values, trial).any():
         return trusted
@@ -132,7 +132,7 @@ def _latest(marked: Bools) -> Ints:
 
 def _seen_since(marked: Bools, starts: Bools) -> Bools:
     """Whether an earlier row since the last start is marked."""
-    earlier = np.cumsum(marked) - marked
+    earlier: Ints = np.cumsum(marked) - marked
     return np.asarray(earlier > earlier[_latest(starts)])
 
 

@@ -36,8 +36,8 @@ class Origin:
             return known | dict(_BIDS.findall(self.file.name))
         if (found := _match(pattern, path.removesuffix(self.file.place.suffix), self.title)) is None:
             raise InputError(
-                f"{self.file.name}{self.title} does not fit names={pattern!r}. In that pattern, {{participant}} "
-                "and the like stand for parts of the name, and * for a part to pass over."
+                f"{self.file.name}{self.title} does not fit names={pattern!r}. In that pattern, "
+                "{participant} and the like stand for parts of the name, and * for a part to ignore."
             )
         return known | found
 
@@ -159,6 +159,9 @@ def _suggestion(name: str, places: list[list[str]], person: int | None, occasion
         if not all(places[i]):
             break
         stem = re.sub(r"\d+$", "", word[0]) if _is(_SESSION, word[0]) and word[0][-1].isdigit() else ""
-        kinds = {**dict.fromkeys(varying, "*"), block: stem + "{block}", person: "{participant}"}
-        pattern, end = pattern + name[end : word.start()] + kinds.get(i, word[0]), word.end()
+        kinds = {block: stem + "{block}", person: "{participant}"}
+        pattern, end = (
+            pattern + name[end : word.start()] + kinds.get(i, "*" if i in varying else word[0]),
+            word.end(),
+        )
     return pattern + (name[end:] if all(places[-1]) else "*")

@@ -91,7 +91,7 @@ def find_files(source: object, deep: bool = False) -> list[File]:
     files: list[File] = []
     for path, named in required.items():
         with reading(path.name):
-            files += _unpacked(File(path, path, path.name, named, partial(path.open, "rb")))
+            files += _unpacked(File(path, path, path.name, named, partial(io.FileIO, path)))
         _limit_files(len(files), "The source")
     folders = zip(*(file.place.parent.parts for file in files), strict=False)
     shared = max(len(list(takewhile(lambda names: len(set(names)) == 1, folders))), 1)

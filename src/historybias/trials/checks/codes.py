@@ -27,10 +27,11 @@ def refuse_codes(trials: Trials, columns: Columns, rows: Ints) -> None:
             for code in _suspects(written[~np.isnan(written)], trials, column):
                 at = np.flatnonzero(written == code)
                 if not _real(trials, column, at, code):
+                    mend = declaration(columns, column, name).format(f"{code:.10g}")
                     raise InputError(
                         f"{columns.place(name, rows[at[0]])} holds {code:.10g} ({len(at):,} in all), which "
                         "lies apart from the column's other values. If it stands for no value, declare it "
-                        f"with {declaration(columns, column, name).format(f'{code:.10g}')}. If not, correct it."
+                        f"with {mend}. If not, correct it."
                     )
 
 

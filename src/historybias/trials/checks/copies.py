@@ -69,7 +69,7 @@ def _chance(stimulus: Floats, response: Floats, period: float) -> float:
 
 
 def _refuse_doubled_rows(trials: Trials, columns: Columns, rows: Ints) -> None:
-    """Two loggers write each trial twice. The first may hold the response that is left from the last trial."""
+    """Two loggers write each trial twice. The first may hold the response left from the last trial."""
     stimulus, response = (np.nan_to_num(trials.values(name), nan=np.inf) for name in ("stimulus", "response"))
     starts = trials.starts()[:-1]
     new, moved = _changes(stimulus), _changes(response) | np.isinf(response)

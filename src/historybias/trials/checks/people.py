@@ -50,7 +50,7 @@ def refuse_merged_studies(trials: Trials, columns: Columns, part: Ints, starts: 
 
 
 def _are_sessions(trials: Trials, one: str, other: str, rows: list[np.ndarray]) -> bool:
-    """Whether the names say so, or one person's blocks, conditions or trial numbers go on from one to other."""
+    """Whether the names say so, or one person's blocks, conditions or trial numbers differ between them."""
 
     def differ(column: str) -> bool:
         return column in trials.table and set(trials.table[column][rows[0]]).isdisjoint(

@@ -171,7 +171,7 @@ def _bare(name: str, matrix: Any, saved: Any) -> Sheet:
 
 def _array(value: Any) -> Any:
     if isinstance(value, np.ma.MaskedArray):  # R's NA, among whole numbers
-        return value.astype(float).filled(np.nan)
+        return np.ma.filled(value.astype(float), np.nan)
     array = np.asarray(value) if hasattr(value, "__array__") and not isinstance(value, pd.DataFrame) else None
     return None if array is None or array.dtype.names else array
 
