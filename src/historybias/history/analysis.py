@@ -1,8 +1,9 @@
 """Serial dependence, from trials to a verdict."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,24 +11,26 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.common.options import one_of, resolve_seed, whole_number
 from historybias.common.stats import FEWEST_PARTICIPANTS
+from historybias.common.tidy import stack
+from historybias.common.wording import listed
 from historybias.history.design_check import design_check_table
 from historybias.history.notes import published_notes, robust_notes
 from historybias.history.published.analysis import published_tables
 from historybias.history.result import HistoryResult
-from historybias.history.robust.analysis import lean_tables, robust_tables
-from historybias.history.robust.description import sequence_notes
-from historybias.history.robust.study import Study
+from historybias.history.robust.conditions import condition_tables, splits_by_lag
+from historybias.history.robust.estimation import estimate_lag_one
+from historybias.history.robust.model import Model
+from historybias.history.robust.tables import estimates, robust_tables, source_differences
 from historybias.history.sensitivity import sensitivity_table
-from historybias.history.verdict import verdict
+from historybias.history.verdict import SOURCES, verdict
 from historybias.trials.table import Trials
 
-MOST_LAGS = 20
+MOST_LAGS = 60
 
 
 @dataclass(frozen=True)
 class _PublishedOptions:
     harmonics: int = 6
-    shape: str = "dovm"
     correct: str = "errors"
     trim: str | None = None
     bootstrap: int = 0
@@ -48,13 +51,15 @@ def analyze(
     method: str = "robust",
     seed: int | None = None,
     *,
+    shape: Literal["dovm", "dog", "sine", "line", "free"] | None = None,
+    width: float | None = None,
     by: str = "current",
+    assigned: Sequence[str] = (),
     inducer_lag: int = 0,
     sensitivity: bool = False,
     check_design: bool = False,
     workers: int | None = None,
     harmonics: int = 6,
-    shape: str = "dovm",
     correct: str = "errors",
     trim: str | None = None,
     bootstrap: int = 0,
@@ -73,9 +78,17 @@ def analyze(
         "robust", or "sheehan2023" for the analysis of Sheehan and Serences (2023).
     seed
         For the shuffled control, the bootstrap and the design check. No effect depends on it.
+    shape
+        The curve: the derivative of a von Mises ("dovm", usual on a circle) or of a Gaussian ("dog", usual
+        on a line), a plain "sine", a straight "line", or the "free" curve.
+    width
+        Fix the curve's width beforehand, and do not pay for a search. It is the concentration of a "dovm",
+        and the distance at which a "dog" peaks.
     by
         Whose condition splits the trials: the "current" trial's, the "previous" trial's, or both
         ("transition"). "previous" also takes a moderator from the previous trial.
+    assigned
+        The moderators that the experimenter set, such as a delay. The error cannot have moved those.
     inducer_lag
         The trial that inducers are taken from: 0 is the current one.
     sensitivity
@@ -84,10 +97,14 @@ def analyze(
         Also simulate observers with a known bias on these stimuli, and count how often the verdict is right.
     workers
         The processes for the design check. None uses all cores if that is worth it.
-    harmonics, shape, correct, trim, bootstrap
-        For "sheehan2023" only. The sine and cosine pairs of the stimulus-specific bias; "dovm" or "dog";
-        correct the "errors", the "responses" too, or "none"; trim by "sd" or "iqr"; and the number of
-        surrogate participants.
+    harmonics
+        For "sheehan2023": the sine and cosine pairs of the stimulus-specific bias.
+    correct
+        For "sheehan2023": remove that bias from the "errors", from the "responses" too, or "none".
+    trim
+        For "sheehan2023": leave out errors beyond 3 SD ("sd"), or 1.5 interquartile ranges ("iqr").
+    bootstrap
+        For "sheehan2023": the number of surrogate participants.
 
     Examples
     --------
@@ -95,30 +112,43 @@ def analyze(
     >>> hb.analyze(trials).verdict
     'Reports were drawn toward the previous response ...'
     """
-    published = _PublishedOptions(harmonics, shape, correct, trim, bootstrap)
-    _check(trials, method, by, published)
+    published = _PublishedOptions(harmonics, correct, trim, bootstrap)
+    assigned = [assigned] if isinstance(assigned, str) else list(assigned)
+    _check(trials, method, by, width, assigned, published)
     lags = whole_number("lags", lags, 1, MOST_LAGS)
     inducer_lag = whole_number("inducer_lag", inducer_lag, 0, MOST_LAGS)
     seed = resolve_seed(seed)
     rng = np.random.default_rng(seed)
     settings: dict[str, Any] = {"method": method, "lags": lags, "inference": "participants"}
     if method == "robust":
-        study = Study(trials, lags, inducer_lag)
-        tables = robust_tables(study, by, rng)
-        notes = [*sequence_notes(study), *robust_notes(tables, study)]
+        findings = estimate_lag_one(trials, Model(shape or "", width))
+        later = [(source, lag) for lag in range(2, lags + 1) for source in SOURCES]
+        effects = findings.at_lag_one | findings.ask(
+            later + [(name, inducer_lag) for name in findings.study.inducers]
+        )
+        splits = splits_by_lag(findings, lags, inducer_lag, by, assigned)
+        tables = robust_tables(
+            findings, effects, [one for family in splits for one in family], inducer_lag, rng
+        )
+        tables |= condition_tables(splits)
+        notes = list(robust_notes(tables, trials))
         if sensitivity:
-            tables["sensitivity"] = sensitivity_table(study, rng)
+            tables["sensitivity"] = sensitivity_table(findings, rng)
         if any(0 < count < FEWEST_PARTICIPANTS for count in tables["effects"]["n_participants"].tolist()[:3]):
             settings["inference"] = "trials"
-        settings |= {"shape": study.tuning.shape, "by": by, "inducer_lag": inducer_lag}
+        settings |= asdict(findings.study.model) | {
+            "by": by,
+            "assigned": assigned,
+            "inducer_lag": inducer_lag,
+        }
     else:
         if sensitivity:
             raise InputError('sensitivity compares other analyses with the default one. Use method="robust".')
-        tables = published_tables(trials, lags, rng, **asdict(published))
-        notes = list(published_notes(tables, Study(trials, 1, 0)))
-        settings |= asdict(published)
+        tables = published_tables(trials, lags, rng, shape=shape or "dovm", **asdict(published))
+        notes = list(published_notes(tables, trials))
+        settings |= asdict(published) | {"shape": shape or "dovm"}
     if check_design:
-        effects_of = partial(_effects, method=method, **asdict(published))
+        effects_of = partial(_effects, method=method, shape=shape, width=width, **asdict(published))
         tables["design_check"] = design_check_table(trials, tables["effects"], effects_of, seed, workers)
     settings |= {"sensitivity": sensitivity, "check_design": check_design}
     return HistoryResult(
@@ -130,14 +160,29 @@ def analyze(
     )
 
 
-def estimate(trials: Trials, method: str = "robust", by: str = "current", **options: Any) -> Estimates:
+def estimate(
+    trials: Trials,
+    method: str = "robust",
+    by: str = "current",
+    shape: str | None = None,
+    width: float | None = None,
+    assigned: Sequence[str] = (),
+    **options: Any,
+) -> Estimates:
     """What `analyze` finds at lag 1, without its curves and controls: for simulations."""
     published = _PublishedOptions(**options)
-    _check(trials, method, by, published)
+    _check(trials, method, by, width, assigned, published)
     if method == "robust":
-        tables = lean_tables(Study(trials, 1, 0), by)
+        findings = estimate_lag_one(trials, Model(shape or "", width))
+        effects = findings.at_lag_one | findings.ask([(name, 0) for name in findings.study.inducers])
+        tables = {
+            "effects": stack(estimates(effects, {("overall", 1): findings.free_curve("overall")})),
+            "tests": source_differences(effects),
+            **condition_tables(splits_by_lag(findings, 1, 0, by, assigned)),
+        }
     else:
-        tables = published_tables(trials, 1, np.random.default_rng(0), **asdict(published), lean=True)
+        rng = np.random.default_rng(0)
+        tables = published_tables(trials, 1, rng, shape=shape or "dovm", **asdict(published), lean=True)
     return Estimates(*(tables[name] if name in tables else pd.DataFrame() for name in Estimates._fields))
 
 
@@ -145,16 +190,31 @@ def _effects(trials: Trials, **options: Any) -> pd.DataFrame:
     return estimate(trials, **options).effects
 
 
-def _check(trials: Trials, method: str, by: str, published: _PublishedOptions) -> None:
+def _check(
+    trials: Trials,
+    method: str,
+    by: str,
+    width: float | None,
+    assigned: Sequence[str],
+    published: _PublishedOptions,
+) -> None:
     if not isinstance(trials, Trials):
         raise InputError(f"analyze takes Trials, not a {type(trials).__name__}. Make them with read_trials.")
     one_of("method", method, ("robust", "sheehan2023"))
     one_of("by", by, ("current", "previous", "transition"))
+    if unknown := [name for name in assigned if name not in trials.moderators]:
+        raise InputError(
+            f"assigned has {listed(unknown)}, but the moderators are: " f"{listed(list(trials.moderators)) or 'none'}."
+        )
     if method == "robust":
         if changed := [
             name for name, value in asdict(published).items() if value != getattr(_PublishedOptions, name)
         ]:
             raise InputError(f'{changed[0]} is an option of method="sheehan2023" only.')
+    elif width is not None:
+        raise InputError(
+            'The method "sheehan2023" fits each participant\'s width. To fix it, use method="robust".'
+        )
     elif trials.factors or trials.moderators or trials.inducers or by != "current":
         raise InputError(
             'The method "sheehan2023" has no conditions, moderators or inducers. Use method="robust", or '

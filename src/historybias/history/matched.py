@@ -10,7 +10,7 @@ import numpy as np
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
-from historybias.history.robust.errors import FEWEST_TRIALS, bias_order, fit_errors
+from historybias.history.robust.influence import FEWEST_TRIALS, MOST_ORDER, bias_order, fit_errors
 from historybias.observers.history.curve import CurveObserver, Habits
 from historybias.observers.history.session import Session
 from historybias.trials.space import Space
@@ -53,7 +53,7 @@ class Pilot:
                 rows = rows[np.argsort(positions[rows])]
                 bias[person] = np.interp(grid, positions[rows], errors.bias[rows], period=space.period)
             if noise[person] > 0:
-                terms = 1 + bias_order(len(rows), errors.most_terms) * (2 if space.circular else 1)
+                terms = 1 + bias_order(len(rows), MOST_ORDER) * (2 if space.circular else 1)
                 noise[person], guesses[person] = _normal_and_guesses(residuals[rows], terms, high - low)
         noise_sd, guess_rate = (
             np.nan_to_num(values, nan=np.nanmedian(values)) for values in (noise, guesses)

@@ -5,14 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA
 from historybias.common.wording import listed, plural
-from historybias.history.robust.errors import FEWEST_TRIALS
-from historybias.history.robust.questions import SOURCES
-from historybias.history.robust.study import Study
+from historybias.history.robust.influence import FEWEST_TRIALS, fit_errors
+from historybias.history.robust.study import require_errors
+from historybias.history.verdict import SOURCES
+from historybias.trials.table import Trials
+
+_TOO_ALIKE = 0.9
 
 
-def robust_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterator[str]:
+def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
+    yield from _on_sequence(trials)
     effects = tables["effects"]
     rows = zip(*(effects[name].tolist() for name in ("source", "at_bound", "p_value")), strict=True)
     if sources := dict.fromkeys(source for source, at_bound, p_value in rows if at_bound and p_value < ALPHA):
@@ -20,8 +25,8 @@ def robust_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterator[s
             f"The narrowest curve that can be measured here fits well ({', '.join(sources)}). "
             "If the true one is narrower still, its peak is higher than the amplitude and interval given."
         )
-    for name, column in study.trials.factors.items():
-        if len(levels := study.trials.labels(column)) == 1:
+    for name, column in trials.factors.items():
+        if len(levels := trials.labels(column)) == 1:
             yield f"The condition {name} is {levels[0]} throughout, so there is nothing to compare."
     if len(conditions := tables["conditions"]):
         tested = (
@@ -38,17 +43,18 @@ def robust_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterator[s
     yield from _on_participants(tables["quality"])
 
 
-def published_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterator[str]:
+def published_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
     effects = tables["effects"]
     yield "The published method often names a source that is not there. Compare it with the default method."
     if effects["n_participants"].iloc[0] == 1:
         yield "It tests across participants, so it cannot test one. The default method can."
     if at_bound := int(effects["n_at_bound"].iloc[: len(SOURCES)].max()):
         yield f"At lag 1, {at_bound:,} of the participants have a fit at a bound, as marked in the fits."
-    names = np.array(study.trials.labels("participant"), dtype=object)
+    names = np.array(trials.labels("participant"), dtype=object)
+    require_errors(errors := fit_errors(trials))
     faults = {
-        "responses are unrelated to the stimulus": study.errors.guess_rate == 1,
-        "the error never varies": study.errors.error_sd == 0,
+        "responses are unrelated to the stimulus": errors.guess_rate == 1,
+        "the error never varies": errors.error_sd == 0,
     }
     for fault, applies in faults.items():
         if applies.any():
@@ -57,6 +63,35 @@ def published_notes(tables: Mapping[str, pd.DataFrame], study: Study) -> Iterato
                 f"{fault}, but this method keeps everyone. Use where to leave them out",
             )
     yield from _on_participants(tables["quality"])
+
+
+def _on_sequence(trials: Trials) -> list[str]:
+    """Say where a linear feature's stimuli are too alike to tell history from central tendency."""
+    previous = trials.neighbours(1)
+    if trials.space.circular:
+        return []
+    paired = trials.usable() & (previous >= 0)
+    subsets = {"Successive stimuli": paired}
+    if "condition" in trials.table:
+        for code, level in enumerate(trials.labels("condition")):
+            subsets[f"In condition {level}, successive stimuli"] = paired & (
+                trials.codes("condition") == code
+            )
+    position, people = trials.space.position(trials.values("stimulus")), trials.codes("participant")
+    notes = []
+    for subject, rows in subsets.items():
+        now, before = (_centred(position[which], people[rows]) for which in (rows, previous[rows]))
+        size = np.sqrt((now @ now) * (before @ before))
+        if size > 0 and abs(correlation := now @ before / size) > _TOO_ALIKE:
+            notes.append(
+                f"{subject} correlate {correlation:.2f}, which leaves too little to separate a pull "
+                "toward the previous stimulus from central tendency. Independent stimuli can measure it."
+            )
+    return notes
+
+
+def _centred(values: Floats, groups: Ints) -> Floats:
+    return np.asarray(values - (np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups])
 
 
 def _on_participants(quality: pd.DataFrame) -> list[str]:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
+from historybias.history import verdict
 from historybias.results.result import Result
 
 DIFFERENCE = "response - stimulus"
@@ -25,6 +26,15 @@ class HistoryResult(Result):
         `lag`, with `width`, `peak_distance`, whether the narrowest curve fits as well (`at_bound`),
         `slope` at zero (`slope_ci_low`, `slope_ci_high`), the slow
         `baseline` that was subtracted, the model-free `folded_error`, `n_participants` and `n_trials`.
+        `standard_error` and `slope_standard_error` take the width as known. `p_without_drift` makes no
+        allowance for drift. At lag 1, `p_free` tests the free curve against zero, `p_misfit` tests it
+        against the fitted shape, and `misfit` says that the verdict describes it instead.
+    free_curves
+        For each `source` at lag 1 and `distance`: the `height` of the curve with no shape assumed, a 95%
+        band for the whole curve (`ci_low`, `ci_high`), the fitted shape `fit`, and whether it is the
+        clearest point of a `lobe`.
+    decisions
+        Each `decision` that the method made from the data, whether it `applies`, and its `consequence`.
     participants
         Each `participant`'s estimate for each `source` and `lag`.
     quality
@@ -78,6 +88,13 @@ class HistoryResult(Result):
     fits: pd.DataFrame = field(default_factory=pd.DataFrame)
     tests: pd.DataFrame = field(default_factory=pd.DataFrame)
     bootstrap: pd.DataFrame = field(default_factory=pd.DataFrame)
+    free_curves: pd.DataFrame = field(default_factory=pd.DataFrame)
+    decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def found(self) -> frozenset[str]:
+        """Which of "overall", "stimulus" and "response" the verdict names."""
+        return frozenset(verdict.found(self.effects))
 
     def _shown(self) -> dict[str, pd.DataFrame]:
         if self.conditions.empty:

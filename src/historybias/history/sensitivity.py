@@ -10,45 +10,46 @@ from historybias.common.tidy import Columns, stack
 from historybias.history.published.analysis import published_tables
 from historybias.history.published.preparation import trimmed
 from historybias.history.result import ESTIMATE
-from historybias.history.robust.description import errors_before_and_after
-from historybias.history.robust.effects import group_estimate
-from historybias.history.robust.errors import Errors
-from historybias.history.robust.pooling import Pool
-from historybias.history.robust.questions import SOURCES
-from historybias.history.robust.study import Study
-from historybias.history.robust.sums import collect
+from historybias.history.robust.accounting import errors_before_and_after
+from historybias.history.robust.estimation import Findings, effect_of
+from historybias.history.robust.influence import Errors, fit_errors
+from historybias.history.robust.model import Model
+from historybias.history.robust.study import SOURCES, Study
 
 
-def sensitivity_table(study: Study, rng: np.random.Generator) -> pd.DataFrame:
+def sensitivity_table(findings: Findings, rng: np.random.Generator) -> pd.DataFrame:
     """Each analysis changes one thing from the default, but for the last, which is the published method."""
-    sources = study.sources[: len(SOURCES)]
-    variants = {
-        "default": study.errors,
-        "3-SD trimming": _trimmed(study, "sd"),
-        "IQR trimming": _trimmed(study, "iqr"),
-        "no correction": study.fit_errors(most_terms=0),
+    study, questions = findings.study, [(source, 1) for source in SOURCES]
+    analyses = {
+        "default": findings.at_lag_one,
+        "3-SD trimming": findings.ask(questions, _trimmed(study, "sd")),
+        "IQR trimming": findings.ask(questions, _trimmed(study, "iqr")),
+        "no correction": findings.ask(
+            questions, fit_errors(study.trials, study.errors.cells, study.errors.n_cells, 0)
+        ),
     }
-    asked = [(name, source) for name in variants for source in sources]
-    sums = collect(study.trials, study.tuning, [source.question(variants[name]) for name, source in asked])
-    pools = [(name, s, Pool.of(own, s.candidates)) for (name, s), own in zip(asked, sums, strict=True)]
     if study.trials.space.circular:
-        gaussian = [study.candidates(source.distances, "dog") for source in sources]
-        pools += [
-            ("DoG curve", source, Pool.of(own, candidates))
-            for source, own, candidates in zip(sources, sums, gaussian, strict=False)
-        ]
+        gaussian = replace(study, model=Model("dog"))
+        analyses["DoG curve"] = {
+            question: findings.protected(question, effect_of(gaussian, question, effect.sums))
+            for question, effect in analyses["default"].items()
+        }
     rows: list[Columns] = [
-        {"analysis": name, "source": s.name} | group_estimate(pool) for name, s, pool in pools
+        {"analysis": name, "source": source, **effect.test().columns()}
+        for name, effects in analyses.items()
+        for (source, _), effect in effects.items()
     ]
     return stack(rows + _published(study, rng))
 
 
 def _trimmed(study: Study, rule: str) -> Errors:
     """Plain errors for least squares, without the outliers."""
-    _, corrected = errors_before_and_after(study)
-    outlying = trimmed(corrected, study.trials.codes("participant"), rule)
-    cells = np.where(outlying, -1, study.errors.cells)
-    return replace(study.errors, cells=cells, influence=np.nan_to_num(corrected))
+    before, corrected = errors_before_and_after(study)
+    cells = np.where(trimmed(corrected, study.people, rule), -1, study.errors.cells)
+    errors = fit_errors(study.trials, cells, study.errors.n_cells)
+    plain = np.zeros(len(before))
+    plain[errors.rows] = errors.smoother.residual(corrected[errors.rows])
+    return replace(errors, influence=plain)
 
 
 def _published(study: Study, rng: np.random.Generator) -> list[Columns]:

@@ -8,37 +8,53 @@ from typing import Any
 import pandas as pd
 
 from historybias.common.stats import ALPHA
-from historybias.history.robust.questions import SOURCES
 from historybias.results import display
 
 Estimate = Mapping[Any, Any]
 
+SOURCES = ("overall", "stimulus", "response")
+FREE_CURVE_SHARE = 1 / 5  # Of alpha, for a bias that only the free curve shows.
+
 _MOST_LISTED = 3
+_HIDDEN_BLOCKS = (
+    "These data cannot show whether there is a history bias. Later stimuli seem to pull on reports too, "
+    "which no history can do. That happens when stimuli come in blocks or conditions of different ranges: "
+    "name their column as block or condition."
+)
+_TRACKING = (
+    "Errors differ in size along a moderator, which makes a false trend if the error itself moved the "
+    "moderator, as it can move confidence. The test allows for that; list one that you set in assigned."
+)
 
 
-def found(effects: pd.DataFrame, alpha: float = ALPHA) -> set[str]:
-    """Which of "overall", "stimulus" and "response" the verdict names at lag 1.
+def found(effects: pd.DataFrame, alpha: float = ALPHA, column: str = "p_value") -> set[str]:
+    """Step 8: which of "overall", "stimulus" and "response" the verdict names at lag 1.
 
-    Nothing is named unless one of the three tests survives a correction for three. The two sources are
-    then tested by Holm's method. So the chance of naming anything absent is at most `alpha`.
+    No source is named unless one of the three tests survives a correction for three. The two sources are
+    then tested by Holm's method. Where the fitted shape misfits, the free curve can show an overall effect.
     """
-    p_values = {
-        source: p_value
-        for source, lag, p_value in zip(effects["source"], effects["lag"], effects["p_value"], strict=True)
-        if lag == 1 and source in SOURCES and p_value < alpha
-    }
+    first = _at_lag_one(effects)
+    p_values = {source: row[column] for source, row in first.items() if row[column] < alpha}
+    overall = first["overall"]
+    free = {"overall"} if overall.get("misfit") and overall["p_free"] < alpha * FREE_CURVE_SHARE else set()
     if min(p_values.values(), default=1.0) >= alpha / 3:
-        return set()
+        return free
     if min(p_values.get("stimulus", 1.0), p_values.get("response", 1.0)) < alpha / 2:
-        return set(p_values)
+        return set(p_values) | free
     return {"overall"}
+
+
+def _at_lag_one(effects: pd.DataFrame) -> dict[str, Estimate]:
+    rows = (dict(zip(effects.columns, row, strict=True)) for row in effects.to_numpy(dtype=object))
+    return {row["source"]: row for row in rows if row["lag"] == 1 and row["source"] in SOURCES}
 
 
 def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bool) -> str:
     """The verdict on lag 1, then on inducers, conditions and moderators."""
     records = tables["effects"].to_dict("records")
-    first = {row["source"]: row for row in records if row["lag"] == 1 and row["source"] in SOURCES}
-    sentences = _on_history(first, found(tables["effects"]), unit)
+    made = tables.get("decisions", pd.DataFrame({"decision": [], "applies": []}))
+    decided = set(made["decision"][made["applies"].astype(bool)])
+    sentences = [_HIDDEN_BLOCKS] if "hidden blocks" in decided else _on_history(tables, unit)
     inducers = [row for row in records if row["source"] not in SOURCES]
     sentences += [_on_inducer(row, len(inducers), unit) for row in inducers]
     if len(contrasts := tables.get("contrasts", pd.DataFrame())):
@@ -47,12 +63,51 @@ def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bo
         )
     if len(moderators := tables.get("moderators", pd.DataFrame())):
         sentences.append(_on_comparisons(moderators, "trend with a moderator", partial(_trend, unit=unit)))
+    if "moderator tracks the error" in decided:
+        sentences.append(_TRACKING)
     if these_people_only:
         sentences.append("With so few participants, this holds for those tested and not for people at large.")
     return " ".join(sentences)
 
 
-def _on_history(first: Mapping[str, Estimate], named: set[str], unit: str) -> list[str]:
+def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
+    effects = tables["effects"]
+    first, named = _at_lag_one(effects), found(effects)
+    pulls = {source: _pull(row, tables, unit) for source, row in first.items()}
+    sentences = _on_sources(first, named, pulls, unit)
+    if "p_without_drift" in effects and (
+        doubted := found(effects, column="p_without_drift") - named - {"overall"}
+    ):
+        sentences.append(
+            "Errors drift from trial to trial, and these data cannot tell that from a pull of the previous "
+            f"{' or '.join(sorted(doubted))}."
+        )
+    if (
+        first["overall"].get("misfit")
+        and named > {"overall"}
+        and not any(first[s]["misfit"] for s in named - {"overall"})
+    ):
+        sentences.append(f"Overall, reports were {pulls['overall']}.")
+    return sentences
+
+
+def _pull(row: Estimate, tables: Mapping[str, pd.DataFrame], unit: str) -> str:
+    """Such as "drawn toward the previous response (...)". A misfit gives way to the free curve."""
+    name = "the previous " + ("trial" if row["source"] == "overall" else row["source"])
+    if not row.get("misfit"):
+        return f"{_direction(row['amplitude'])} {name} ({_size(row, unit)})"
+    curves = tables["free_curves"]
+    lobes = curves[curves["lobe"] & (curves["source"] == row["source"])].to_dict("records")
+    return " and ".join(
+        f"{_direction(lobe['height'])} {'it' if index else name} at distances near "
+        f"{lobe['distance']:.3g} {unit} ({_interval(lobe, unit, 'height')}, from the free curve)"
+        for index, lobe in enumerate(lobes)
+    )
+
+
+def _on_sources(
+    first: Mapping[str, Estimate], named: set[str], pulls: Mapping[str, str], unit: str
+) -> list[str]:
     overall, sources = first["overall"], SOURCES[1:]
     if all(math.isnan(row["p_value"]) for row in first.values()):
         return ["These data cannot show whether there is a history bias: no effect could be tested."]
@@ -68,15 +123,11 @@ def _on_history(first: Mapping[str, Estimate], named: set[str], unit: str) -> li
         sizes = "; ".join(f"{source} {_size(first[source], unit)}" for source in sources)
         return [
             f"There is a history bias, but these data cannot tell its source ({sizes}).",
-            f"Overall, reports were {_direction(overall)} the previous trial ({_size(overall, unit)}).",
+            f"Overall, reports were {pulls['overall']}.",
         ]
-    pulls = [
-        f"{_direction(first[source])} the previous {source} ({_size(first[source], unit)})"
-        for source in reversed(sources)
-        if source in named
-    ]
+    found_pulls = [pulls[source] for source in reversed(sources) if source in named]
     rest = [_not_found(source, first[source], unit) for source in sources if source not in named]
-    return [f"Reports were {' and '.join(pulls)}.", *rest]
+    return [f"Reports were {', and '.join(found_pulls)}.", *rest]
 
 
 def _not_found(source: str, row: Estimate, unit: str) -> str:
@@ -93,7 +144,7 @@ def _on_inducer(row: Estimate, tested: int, unit: str) -> str:
     if _untested(row):
         return f"These data cannot measure a pull of {row['source']}{when}."
     if row["p_value"] < ALPHA / tested:
-        return f"Reports were {_direction(row)} {row['source']}{when} ({_size(row, unit)})."
+        return f"Reports were {_direction(row['amplitude'])} {row['source']}{when} ({_size(row, unit)})."
     allowing = f", allowing for {tested} inducers" if tested > 1 else ""
     return f"No pull of {row['source']}{when} was found{allowing} ({_size(row, unit)})."
 
@@ -128,13 +179,17 @@ def _untested(row: Estimate) -> bool:
     return math.isnan(row["p_value"])
 
 
-def _direction(row: Estimate) -> str:
-    return "drawn toward" if row["amplitude"] > 0 else "pushed away from"
+def _direction(amplitude: float) -> str:
+    return "drawn toward" if amplitude > 0 else "pushed away from"
 
 
 def _size(row: Estimate, unit: str, column: str = "amplitude") -> str:
     if _untested(row):
         return "not testable"
+    return f"{_interval(row, unit, column)}, {display.p_statement(row['p_value'])}"
+
+
+def _interval(row: Estimate, unit: str, column: str) -> str:
     decimals = display.decimals_for(max(abs(row["ci_low"]), abs(row["ci_high"])))
     value, low, high = (display.number(row[name], decimals) for name in (column, "ci_low", "ci_high"))
-    return f"{value} {unit}, 95% CI {low} to {high}, {display.p_statement(row['p_value'])}"
+    return f"{value} {unit}, 95% CI {low} to {high}"

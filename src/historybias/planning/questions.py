@@ -16,8 +16,7 @@ from historybias.common.stats import Z_95, ratio
 from historybias.history.analysis import estimate
 from historybias.history.published.analysis import participant_amplitudes
 from historybias.history.result import DIFFERENCE
-from historybias.history.robust.questions import SOURCES
-from historybias.history.verdict import found
+from historybias.history.verdict import SOURCES, found
 from historybias.planning.experiment import Experiment
 from historybias.trials.table import Trials
 

@@ -1,6 +1,7 @@
 """Does an effect differ between conditions, or grow with a moderator?"""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,92 +9,127 @@ import pandas as pd
 
 from historybias.common.arrays import Floats
 from historybias.common.tidy import Columns, stack
+from historybias.history.robust import decisions
 from historybias.history.robust.designs import Design, Row, designs
-from historybias.history.robust.effects import label
-from historybias.history.robust.errors import fit_errors
-from historybias.history.robust.inference import Profile, infer
-from historybias.history.robust.pooling import Pool
-from historybias.history.robust.questions import Strata
-from historybias.history.robust.study import Source, Study
-from historybias.history.robust.sums import collect
+from historybias.history.robust.effect import Effect
+from historybias.history.robust.estimation import Findings, Question
+from historybias.history.robust.inference import Inference, spanning
+from historybias.history.robust.influence import fit_errors
+from historybias.history.robust.study import SOURCES
 
 
 @dataclass(frozen=True)
-class _Split:
-    """One source's effect in each cell of one design."""
+class Split:
+    """One source's effect in each cell of one design.
 
-    source: Source
+    `selection` is set where the cells may have been cut on the error itself: see equation 17.
+    """
+
+    source: str
+    lag: int
     design: Design
-    pool: Pool
+    effect: Effect
+    selection: Floats | None
+
+    @property
+    def label(self) -> Columns:
+        return {"source": self.source, "lag": self.lag}
+
+    def compare(self, contrasts: Floats, family: int) -> Inference:
+        """Test differences between cells."""
+        readings = [contrasts] if self.selection is None else [contrasts, contrasts / self.selection]
+        return spanning([self.effect.test(weights, family) for weights in readings])
 
 
-def condition_tables(study: Study, by: str) -> dict[str, pd.DataFrame]:
-    """The tables `conditions`, `contrasts` and `moderators`."""
-    levels: list[Columns] = []
-    contrasts: list[Columns] = []
-    trends: list[Columns] = []
-    for lag in range(1, study.lags + 1):
-        splits = _splits(study, by, lag)
-        levels += [_levels(split) for split in splits]
-        contrasts += _contrasts([split for split in splits if split.design.values is None])
-        trends += _trends([split for split in splits if split.design.values is not None])
-    return {"conditions": stack(levels), "contrasts": stack(contrasts), "moderators": stack(trends)}
+def split(
+    findings: Findings, design: Design, questions: Sequence[Question], measured: bool = False
+) -> list[Split]:
+    """The effects in each cell of a design. `measured` says that its cells were not assigned."""
+    errors = fit_errors(findings.study.trials, design.cells(), math.prod(design.shape))
+    selection = decisions.selection_factors(findings.study, errors) if measured and len(errors.rows) else None
+    return [
+        Split(source, lag, design, replace(effect, own_widths=decisions.widths_differ(effect)), selection)
+        for (source, lag), effect in findings.ask(questions, errors, by_cell=True).items()
+    ]
 
 
-def _splits(study: Study, by: str, lag: int) -> list[_Split]:
-    # Inducers have one lag of their own, and are compared beside the first.
-    sources = [s for s in study.sources if (1 if s.pairing is study.inducer_pairing else s.lag) == lag]
-    splits = []
-    for design in designs(study.trials, by, study.neighbours[lag - 1]):
-        errors = fit_errors(study.trials, design.cells(), int(np.prod(design.shape)))
-        asked = sources
-        if design.strata is not None:
-            codes = design.strata + (design.strata.max() + 1) * (study.strata.codes if study.strata else 0)
-            pairing = replace(sources[0].pairing, strata=Strata(codes))
-            asked = [replace(s, pairing=pairing) if s.pairing is sources[0].pairing else s for s in sources]
-        sums = collect(study.trials, study.tuning, [source.question(errors) for source in asked])
-        splits += [_Split(s, design, Pool.of(own, s.candidates)) for s, own in zip(asked, sums, strict=True)]
-    return splits
+def splits_by_lag(
+    findings: Findings, lags: int, inducer_lag: int, by: str, assigned: Sequence[str]
+) -> list[list[Split]]:
+    """Every split that the study's conditions and moderators call for. Inducers are compared beside lag 1."""
+    study, found = findings.study, []
+    for lag in range(1, lags + 1):
+        questions = [(source, lag) for source in SOURCES] + [
+            (name, inducer_lag) for name in study.inducers if lag == 1
+        ]
+        found.append(
+            [
+                one
+                for design in designs(study.trials, by, study.trials.neighbours(lag))
+                for one in split(findings, design, questions, design.may_track_error(assigned))
+            ]
+        )
+    return found
 
 
-def _levels(split: _Split) -> Columns:
-    rows = list(split.design.levels(split.pool.measured))
-    weights = np.array([row.weights for row in rows])
-    profile = split.pool.combine(weights)
-    slope = infer(profile.scaled(split.pool.candidates.slopes))
+def condition_tables(splits: list[list[Split]]) -> dict[str, pd.DataFrame]:
+    """The tables `conditions`, `contrasts` and `moderators`. Each lag's tests are a family."""
     return {
-        **label(split.source),
-        **_names(rows, "level"),
-        **infer(profile).columns(),
-        "peak_distance": split.pool.candidates.peaks[split.pool.best],
-        "slope": slope.value,
-        "slope_ci_low": slope.ci_low,
-        "slope_ci_high": slope.ci_high,
-        **split.pool.counts(weights),
+        "conditions": stack(_levels(one) for family in splits for one in family),
+        "contrasts": stack(
+            rows
+            for family in splits
+            for rows in _contrasts([one for one in family if one.design.values is None])
+        ),
+        "moderators": stack(
+            row
+            for family in splits
+            for row in _trends([one for one in family if one.design.values is not None])
+        ),
     }
 
 
-def _contrasts(splits: list[_Split]) -> Iterator[Columns]:
+def _levels(split: Split) -> Columns:
+    effect = split.effect
+    rows = list(split.design.levels(effect.measured))
+    weights = np.array([row.weights for row in rows])
+    slope = effect.test(weights, slope=True)
+    return {
+        **split.label,
+        **_names(rows, "level"),
+        **effect.test(weights).columns(),
+        "peak_distance": np.where(
+            weights.any(axis=1), weights @ effect.candidates.peaks[effect.best], np.nan
+        ),
+        "slope": slope.value,
+        "slope_ci_low": slope.ci_low,
+        "slope_ci_high": slope.ci_high,
+        **effect.counts(weights),
+    }
+
+
+def _contrasts(splits: list[Split]) -> Iterator[Columns]:
     compared = [
-        (split, rows) for split in splits if (rows := list(split.design.contrasts(split.pool.testable)))
+        (split, rows)
+        for split in splits
+        if (rows := list(split.design.contrasts(split.effect.pool.testable)))
     ]
     family = sum(len(rows) for _, rows in compared)
     for split, rows in compared:
-        profile = split.pool.combine(np.array([row.weights for row in rows]))
-        yield {**label(split.source), **_names(rows, "contrast"), **_corrected(profile, family, "difference")}
+        tested = split.compare(np.array([row.weights for row in rows]), family)
+        yield {**split.label, **_names(rows, "contrast"), **_corrected(tested, "difference")}
 
 
-def _trends(splits: list[_Split]) -> Iterator[Columns]:
+def _trends(splits: list[Split]) -> Iterator[Columns]:
     for split in splits:
-        weights: Floats = split.design.trend(split.pool.sums.trials.sum(axis=0) * split.pool.testable)
-        estimate = _corrected(split.pool.combine(weights[None]), len(splits), "change")
-        yield {**label(split.source), "moderator": split.design.factors[0].name, **estimate}
+        pool = split.effect.pool
+        tested = split.compare(split.design.trend(pool.trials.sum(axis=0) * pool.testable)[None], len(splits))
+        yield {**split.label, "moderator": split.design.factors[0].name, **_corrected(tested, "change")}
 
 
 def _names(rows: list[Row], column: str) -> Columns:
     return {"factor": [row.factor for row in rows], column: [row.name for row in rows]}
 
 
-def _corrected(profile: Profile, family: int, name: str) -> Columns:
-    inference = infer(profile, family)
+def _corrected(inference: Inference, name: str) -> Columns:
     return {**inference.columns(name), "p_uncorrected": inference.p_uncorrected}

@@ -1,7 +1,7 @@
 """Conditions and moderators as cells of trials, and the weights that compare those cells."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
@@ -40,18 +40,22 @@ class Row:
 
 @dataclass(frozen=True)
 class Design:
-    """Crossed factors. `strata` is set where they look at the earlier trial: its own code, on its own row.
+    """Crossed factors. `looks_back` says that one of them is the earlier trial's.
 
     A moderator's design has one factor, and `values` holds the moderator's mean in each cell.
     """
 
     factors: list[Factor]
-    strata: Ints | None
+    looks_back: bool
     values: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(len(factor.levels) for factor in self.factors)
+
+    def may_track_error(self, assigned: Sequence[str]) -> bool:
+        """Whether it is a moderator that the present trial's own error could have moved."""
+        return self.values is not None and not self.looks_back and self.factors[0].name not in assigned
 
     def cells(self) -> Ints:
         return _cross([factor.codes for factor in self.factors], self.shape)
@@ -107,10 +111,10 @@ def designs(trials: Trials, by: str, neighbours: Ints) -> list[Design]:
     for name, column in trials.moderators.items():
         factor, values = _binned(trials, name, trials.values(column))
         if by == "previous" and _varies_within(trials, factor.codes):
-            found.append(Design([_earlier(factor, neighbours)], factor.codes, values))
+            found.append(Design([_earlier(factor, neighbours)], True, values))
         else:
-            found.append(Design([factor], None, values))
-    if by != "current" and all(design.strata is None for design in found):
+            found.append(Design([factor], False, values))
+    if by != "current" and not any(design.looks_back for design in found):
         raise InputError(
             f"by={by!r} needs a condition that changes within participants. Name one with condition."
         )
@@ -128,9 +132,7 @@ def _of_conditions(trials: Trials, factors: list[Factor], by: str, neighbours: I
             f"The conditions ({', '.join(factor.name for factor in crossed)}) make {cells:,} cells; "
             f"the limit is {MOST_CELLS}. Name a continuous column as a moderator instead."
         )
-    if not changing:
-        return Design(crossed, None)
-    return Design(crossed, _cross([f.codes for f in changing], tuple(len(f.levels) for f in changing)))
+    return Design(crossed, bool(changing))
 
 
 def _cross(codes: list[Ints], shape: tuple[int, ...]) -> Ints:

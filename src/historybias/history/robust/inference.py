@@ -1,6 +1,7 @@
-"""P-values and intervals that pay for having chosen the width from the data."""
+"""Step 6: p-values and intervals that pay for having chosen the width from the data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,6 @@ from scipy.special import stdtr, stdtrit
 
 from historybias.common.arrays import Floats
 from historybias.common.stats import ALPHA
-
-# The price of choosing falls by a factor e for each this much chi-square of evidence that fixes the width.
-_FADE = 12.0
-# The reported width need not fit best. A deficit below any critical value keeps it in the interval.
-_ALWAYS_PLAUSIBLE = 3.0
 
 
 @dataclass(frozen=True)
@@ -22,88 +18,88 @@ class Profile:
     Attributes
     ----------
     variances
-        Up to a factor for each quantity.
-    error, freedom
-        The standard error at the chosen width, and its degrees of freedom.
+        From trials' noise alone.
+    standard_error, df
+        At the width that is reported, which is `best`.
     deficits
-        How much worse than the best one each width fits, in chi-square. `best` is the one reported.
+        How much worse than that one each width fits, in chi-square.
     length
         The length of the test statistic's path over the widths, for Hotelling's tube formula.
-    elsewhere
-        The chi-square with which the data fix the width even if the quantity is zero.
     """
 
     values: Floats
     variances: Floats
-    error: Floats
-    freedom: Floats
+    standard_error: Floats
+    df: Floats
     deficits: Floats
     best: int
     length: float
-    elsewhere: Floats
 
     def scaled(self, factors: Floats) -> "Profile":
         """The quantities times a factor for each width."""
-        error = self.error * factors[self.best]
-        return replace(self, values=self.values * factors, variances=self.variances * factors**2, error=error)
+        error = self.standard_error * factors[self.best]
+        return replace(
+            self, values=self.values * factors, variances=self.variances * factors**2, standard_error=error
+        )
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Estimates with 95% intervals, which exclude zero just when the p-value is below 0.05."""
+    """Estimates with 95% intervals, which exclude zero just when the p-value is below 0.05.
+
+    `p_value` and the interval are corrected for the size of a family of tests, and `p_uncorrected` is not.
+    """
 
     value: Floats
     ci_low: Floats
     ci_high: Floats
     p_value: Floats
     p_uncorrected: Floats
+    standard_error: Floats
 
     def columns(self, name: str = "amplitude") -> dict[str, Floats]:
         return {name: self.value, "ci_low": self.ci_low, "ci_high": self.ci_high, "p_value": self.p_value}
 
 
 def infer(profile: Profile, family: int = 1) -> Inference:
-    """Test each quantity and find its interval, with Sidak's correction for a `family` of that many."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        error = np.where(profile.error > 0, profile.error, np.nan)
+    """Equations 13 and 14, with Sidak's correction for a `family` of that many tests."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        error = np.where(profile.standard_error > 0, profile.standard_error, np.nan)
         dispersion = (error**2 / profile.variances[:, profile.best])[:, None]
         errors = np.sqrt(profile.variances * dispersion)
+        # That people differ in amplitude makes the width no less certain.
         deficits = profile.deficits / np.minimum(dispersion, 1)
-        deficits[:, profile.best] = np.minimum(deficits[:, profile.best], _ALWAYS_PLAUSIBLE)
         statistic = np.sqrt(np.fmin.reduce((profile.values / errors) ** 2 + deficits, axis=1))
-        length = profile.length * np.exp(-profile.elsewhere / _FADE)
-        p_value = np.minimum(_tail(statistic, profile.freedom, length), 1)
+        p_value = tube(statistic, profile.df, profile.length)
 
         alpha = 1 - (1 - ALPHA) ** (1 / family)
-        plain = -stdtrit(profile.freedom, alpha / 2)
-        price = _critical(plain, alpha, profile.freedom, length) - plain
-        # Once zero is ruled out, a rival fit of the other sign at some far width does not bring it back in.
-        opposite = profile.values * profile.values[:, [profile.best]] < 0
-        deficits = np.where(opposite & (p_value < alpha)[:, None], np.inf, deficits)
-        ends = np.zeros((2, len(error)))
-        for _ in range(3):
-            # The price is that of testing zero. An amplitude some way from zero fixes the width itself.
-            critical = plain + price * np.exp(-np.abs(ends / error) / np.maximum(1, 2 * price))
-            margins = errors * np.sqrt(critical[:, :, None] ** 2 - deficits)
-            ends[0] = np.fmin.reduce(profile.values - margins[0], axis=1)
-            ends[1] = np.fmax.reduce(profile.values + margins[1], axis=1)
-        ends = np.where(p_value >= alpha, [np.minimum(ends[0], 0), np.maximum(ends[1], 0)], ends)
+        margins = errors * np.sqrt(stdtrit(profile.df, alpha / 2)[:, None] ** 2 - deficits)
+        low, high = (
+            np.fmin.reduce(profile.values - margins, axis=1),
+            np.fmax.reduce(profile.values + margins, axis=1),
+        )
+        value = profile.values[:, profile.best]
+        # The interval reaches zero just when the test, which also pays for the search, keeps zero.
+        kept, near = p_value >= alpha, value - np.sign(value) * margins[:, profile.best]
+        low = np.where(kept, np.minimum(low, 0), np.where((value > 0) & (low <= 0), near, low))
+        high = np.where(kept, np.maximum(high, 0), np.where((value < 0) & (high >= 0), near, high))
         corrected = -np.expm1(family * np.log1p(-p_value))
-    return Inference(profile.values[:, profile.best], ends[0], ends[1], corrected, p_value)
+    return Inference(value, low, high, corrected, p_value, error)
 
 
-def _tail(statistic: Floats, freedom: Floats, length: Floats) -> Floats:
+def tube(statistic: Floats, df: Floats, length: float) -> Floats:
     """The chance that the largest |t| along a path of this length exceeds `statistic` (Hotelling, 1939)."""
-    crossings = length / math.pi * (1 + statistic**2 / freedom) ** (-freedom / 2)
-    return np.asarray(2 * stdtr(freedom, -statistic) + crossings)
+    crossings = length / math.pi * (1 + statistic**2 / df) ** (-df / 2)
+    return np.asarray(np.minimum(2 * stdtr(df, -statistic) + crossings, 1))
 
 
-def _critical(start: Floats, alpha: float, freedom: Floats, length: Floats) -> Floats:
-    """Where `_tail` equals alpha, by the secant method on logarithms, in which it is nearly straight."""
-    previous, current = np.log(start), np.log(start) + 0.2
-    previous_miss = np.log(_tail(start, freedom, length) / alpha)
-    for _ in range(4):
-        miss = np.log(_tail(np.exp(current), freedom, length) / alpha)
-        step = np.where(miss != previous_miss, miss * (current - previous) / (miss - previous_miss), 0)
-        previous, previous_miss, current = current, miss, current - step
-    return np.asarray(np.exp(current))
+def spanning(readings: Sequence[Inference]) -> Inference:
+    """The first estimate, with an interval that holds every reading's. It finds what all find."""
+    first = readings[0]
+    agree = np.all([reading.value * first.value > 0 for reading in readings[1:]], axis=0)
+    p_value, p_uncorrected = (
+        np.maximum(np.max([getattr(reading, name) for reading in readings], axis=0), ~agree)
+        for name in ("p_value", "p_uncorrected")
+    )
+    low, high = np.min([r.ci_low for r in readings], axis=0), np.max([r.ci_high for r in readings], axis=0)
+    return replace(first, ci_low=low, ci_high=high, p_value=p_value, p_uncorrected=p_uncorrected)

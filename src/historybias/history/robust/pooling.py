@@ -1,165 +1,172 @@
-"""From participants' sums to the group's amplitude at every candidate width, and the choice of one."""
+"""Step 5: from participants' sums to the group's amplitude, at every candidate width and in every cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import FEWEST_PARTICIPANTS, ratio
+from historybias.history.robust.basis import Candidates
 from historybias.history.robust.inference import Profile
 from historybias.history.robust.sums import Sums
-from historybias.history.robust.tuning import Candidates
 
-_HALF_WEIGHT = 0.125
+HALF_WEIGHT = 0.125  # A participant with this share of the median precision counts half.
+TRIALS_PER_DF = 4  # A sandwich variance rests on the few trials whose instrument and error are both large.
 _TIE = 1e-6
 
 
-def _along(matrices: Floats, coordinates: Floats) -> Floats:
-    """c' M c for each candidate c, as a new last axis."""
-    outer = coordinates[:, :, None] * coordinates[:, None, :]
-    return matrices.reshape(*matrices.shape[:-2], -1) @ outer.reshape(len(coordinates), -1).T
+def along(matrices: Floats, curves: Floats) -> Floats:
+    """c' M c for each row c of `curves`, as a new last axis."""
+    outer = (curves[:, :, None] * curves[:, None, :]).reshape(len(curves), -1)
+    return (matrices.reshape(-1, outer.shape[1]) @ outer.T).reshape(*matrices.shape[:-2], -1)
 
 
-def _choose(amplitudes: Floats, variances: Floats, candidates: Candidates) -> tuple[int, Floats]:
-    """The candidate to report, and each one's deficit. One that cannot be measured is out."""
-    measurable = np.isfinite(variances).any(axis=0)
-    if not measurable.any():
-        return 0, np.zeros(variances.shape[1])
-    fit = np.where(measurable, np.nansum(amplitudes**2 / variances, axis=0) - candidates.handicaps, -np.inf)
-    deficits = fit.max() - fit
-    if len(amplitudes) > 1 and deficits[0] < candidates.widest_within:
-        # That other cells bend a little is no evidence about a contrast that is reported as straight.
-        deficits = np.maximum(deficits - deficits[0], 0)
-    # The first of equal fits, so that rounding does not decide.
-    return int(0 if deficits[0] < candidates.widest_within else np.argmax(deficits < _TIE)), deficits
+def participant_weights(sums: Sums) -> Floats:
+    """Equation 10. People count alike in the mean, but for those far less precise than the median."""
+    information, variance = (np.trace(part, axis1=2, axis2=3) for part in (sums.information, sums.variance))
+    precision = ratio(np.maximum(information, 0) ** 2, variance, 0.0)
+    median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
+    return ratio(precision / (precision + HALF_WEIGHT * median), information, 0.0)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """A source's amplitude in each cell of a design.
+    """A source's amplitude. Arrays run over participants, cells and candidate curves.
 
     Attributes
     ----------
-    noise, weights
-        For each participant and cell: the variance of their pull per unit of information, and its weight.
-    amplitudes, variances
-        For each cell and candidate. The variances take only trials' noise into account.
-    deficits
-        How much worse than the best each candidate fits, in chi-square.
+    shares
+        Each participant's part of the cell's amplitude, which is their sum.
+    leverage
+        Their part of its information, which sums to 1.
+    variance
+        The variance of their share that comes from trials' noise.
+    inflation
+        For each cell and candidate: the factor by which a shared trial order raises that variance.
+    trials
+        For each participant and cell.
     """
 
-    sums: Sums
-    candidates: Candidates
-    by_participant: bool
-    noise: Floats
-    weights: Floats
-    amplitudes: Floats
-    variances: Floats
-    deficits: Floats
-    best: int
+    shares: Floats
+    leverage: Floats
+    variance: Floats
+    inflation: Floats
+    trials: Ints
 
     @classmethod
-    def of(cls, sums: Sums, candidates: Candidates, best: int | None = None) -> Self:
-        """Pool participants at a shared width: the one that fits best, unless `best` names one."""
-        curves = candidates.coordinates
-        typical = curves.T @ curves
-        information = np.einsum("pcij,ij->pc", sums.information, typical)
-        noise = ratio(np.einsum("pcij,ij->pc", sums.variance, typical), information, 0.0)
-        precision = ratio(information, noise, 0.0)
-        present = precision > 0
-        # This is a mean over people: they count alike, but for those far less precise than the median.
-        median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
-        weights = ratio(present / (1 + precision / (_HALF_WEIGHT * median)), noise, 0.0)
-        totals = _along(np.einsum("pc,pcij->cij", weights, sums.information), curves)
-        amplitudes = ratio(np.einsum("pc,pci->ci", weights, sums.pull) @ curves.T, totals)
-        spread = _along(np.einsum("pc,pcij->cij", weights**2 * noise, sums.information), curves)
-        variances = ratio(ratio(np.where(spread > 0, spread, np.nan), totals), totals)
-        if best is None:
-            best, deficits = _choose(amplitudes, variances, candidates)
-        else:
-            deficits = np.where(np.arange(len(curves)) == best, 0.0, np.inf)
-        vague = variances[:, best] > candidates.largest_error**2
-        amplitudes[vague] = variances[vague] = np.nan
-        by_participant = int(present.any(axis=1).sum()) >= FEWEST_PARTICIPANTS
-        return cls(sums, candidates, by_participant, noise, weights, amplitudes, variances, deficits, best)
+    def of(cls, sums: Sums, weights: Floats, curves: Floats) -> Self:
+        """Equation 10, for curves with these coordinates."""
+        information = weights[:, :, None] * along(sums.information, curves)
+        total = information.sum(axis=0)
+        scale, variance = ratio(weights[:, :, None], total), np.maximum(along(sums.variance, curves), 0)
+        inflation = np.ones(total.shape)
+        if sums.by_position.size:
+            together = along(sums.by_position.mT @ sums.by_position, curves)
+            inflation = np.maximum(ratio(together, variance.sum(axis=0), 1.0), 1)
+        shares = scale * (sums.score @ curves.T)
+        return cls(
+            shares, ratio(information, total), scale**2 * variance, inflation, sums.trials * (weights > 0)
+        )
+
+    def at(self, index: Ints | int) -> Self:
+        """With one candidate only, which may differ between cells."""
+        cells = np.arange(self.trials.shape[1])
+        shares, leverage, variance, inflation = (
+            part[..., cells, index, None]
+            for part in (self.shares, self.leverage, self.variance, self.inflation)
+        )
+        return replace(self, shares=shares, leverage=leverage, variance=variance, inflation=inflation)
+
+    @cached_property
+    def amplitudes(self) -> Floats:
+        return np.asarray(self.shares.sum(axis=0))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of the amplitudes, as if people did not differ. NaN where nothing was measured."""
+        variances = self.variance.sum(axis=0) * self.inflation
+        return np.where(variances > 0, variances, np.nan)
+
+    @cached_property
+    def chi_squares(self) -> Floats:
+        return np.asarray(self.amplitudes**2 / self.variances)
 
     @property
-    def measured(self) -> Bools:
-        """Which cells have an estimate."""
-        return np.isfinite(self.variances[:, self.best])
+    def by_participant(self) -> bool:
+        return int(np.count_nonzero(self.trials.any(axis=1))) >= FEWEST_PARTICIPANTS
 
     @property
     def testable(self) -> Bools:
-        """Which cells have a standard error too: one participant says nothing of how people differ."""
-        return np.asarray(self.measured & ((self.weights > 0).sum(axis=0) > self.by_participant))
+        """Which cells can have a standard error: one participant says nothing of how people differ."""
+        return np.asarray(np.count_nonzero(self.trials, axis=0) > self.by_participant)
 
-    def counts(self, contrasts: Floats) -> dict[str, Ints]:
-        """How many participants and trials each row of `contrasts` rests on."""
-        trials = (self.sums.trials * (self.weights > 0)) @ (contrasts != 0).T
-        return {"n_participants": (trials > 0).sum(axis=0), "n_trials": trials.sum(axis=0)}
-
-    def combine(self, contrasts: Floats, cells_independent: bool = True) -> Profile:
-        """Weighted sums of the cells' amplitudes: one for each row of `contrasts`."""
-        known = np.isfinite(self.variances)
-        missing = (contrasts != 0) @ ~known | ~contrasts.any(axis=1, keepdims=True)
-        values = np.where(missing, np.nan, contrasts @ np.where(known, self.amplitudes, 0))
-        variances = contrasts**2 @ np.where(known, self.variances, 0)
-        error, freedom = self._standard_errors(contrasts, cells_independent)
-        return self._profile(values, variances, error, freedom)
-
-    def individuals(self) -> Profile:
-        """Each participant's amplitude in the first cell, with trials as the unit."""
-        curves = self.candidates.coordinates
-        information = _along(self.sums.information[:, 0], curves) * (self.weights > 0)
-        values = ratio(self.sums.pull[:, 0] @ curves.T, information)
-        spread = _along(self.sums.variance[:, 0], curves[[self.best]])[:, 0]
-        error = ratio(np.sqrt(np.maximum(spread, 0)), information[:, self.best])
-        variances = ratio(self.noise, information)
-        values[variances[:, self.best] > self.candidates.largest_error**2] = np.nan
-        return self._profile(values, variances, error, self._trial_freedom()[:, 0])
-
-    def _trial_freedom(self) -> Floats:
-        # A sandwich variance rests on the few trials whose instrument and error are both large.
-        return np.maximum(self.sums.trials / 4, 1)
-
-    def _standard_errors(self, contrasts: Floats, cells_independent: bool) -> tuple[Floats, Floats]:
-        """Each contrast's standard error and degrees of freedom at the chosen width."""
-        curve = self.candidates.coordinates[[self.best]]
-        information = _along(self.sums.information, curve)[..., 0]
-        scale = ratio(self.weights, (self.weights * information).sum(axis=0), 0.0)
-        within = scale**2 * np.maximum(_along(self.sums.variance, curve)[..., 0], 0)
-        shares = within @ contrasts.T**2
+    def standard_errors(self, contrasts: Floats, independent: bool = True) -> tuple[Floats, Floats]:
+        """Equation 11: each contrast's standard error at each candidate, and its degrees of freedom."""
+        variance, squares = np.nan_to_num(self.variance), contrasts**2
         if not self.by_participant:
-            freedom = ratio(
-                shares.sum(axis=0) ** 2, (within**2 / self._trial_freedom() @ contrasts.T**4).sum(axis=0)
+            variance = variance * self.inflation
+            total = squares @ variance.sum(axis=0)
+            df = ratio(
+                total**2,
+                squares**2 @ (variance**2 / np.maximum(self.trials / TRIALS_PER_DF, 1)[..., None]).sum(0),
             )
-            if cells_independent:
-                return np.sqrt(shares.sum(axis=0)), freedom
-            return np.abs(contrasts) @ np.sqrt(within.sum(axis=0)), freedom
+            return np.sqrt(total) if independent else np.abs(contrasts) @ np.sqrt(variance.sum(axis=0)), df
         # Participants are clusters, with the small-sample corrections of Bell and McCaffrey (2002).
-        leverage = np.clip(scale * information, 0, 1)
-        expected = np.nan_to_num(self.amplitudes[:, self.best]) * information
-        residuals = ratio(scale * (self.sums.pull @ curve[0] - expected), np.sqrt(1 - leverage), 0.0)
-        error = np.sqrt(((residuals @ contrasts.T) ** 2).sum(axis=0))
-        expected_variance = scale**2 * self.noise * np.maximum(information, 0)
-        inflated = ratio(expected_variance, 1 - leverage, 0.0) @ contrasts.T**2
-        portions = expected_variance @ contrasts.T**2
-        freedom = ratio(portions.sum(axis=0) ** 2, (portions * inflated).sum(axis=0))
-        return np.where((contrasts != 0) @ ~self.testable, np.nan, error), np.maximum(freedom, 1)
+        free = 1 - np.clip(self.leverage, 0, 1)
+        deviations = np.nan_to_num(ratio(self.shares - self.amplitudes * self.leverage, np.sqrt(free), 0.0))
+        between = ((contrasts @ deviations) ** 2).sum(axis=0)
+        shared = variance.sum(axis=0) * (self.inflation - 1)
+        shared = squares @ shared if independent else (np.abs(contrasts) @ np.sqrt(shared)) ** 2
+        # What each adds to the variance is taken from their leverage, which is steadier than their errors.
+        expected = np.nan_to_num(
+            np.maximum(self.leverage, 0) ** 2 * ratio(variance.sum(0), (self.leverage**2).sum(0))
+        )
+        portions = squares @ expected
+        df = ratio(portions.sum(axis=0) ** 2, (portions * (squares @ ratio(expected, free, 0.0))).sum(axis=0))
+        untestable = ((contrasts != 0) @ ~self.testable)[:, None]
+        return np.where(untestable, np.nan, np.sqrt(between + shared)), np.maximum(df, 1)
 
-    def _profile(self, values: Floats, variances: Floats, error: Floats, freedom: Floats) -> Profile:
-        # Evidence beyond a quantity's own fixes the width for it, and lowers the price of having chosen.
-        evidence = np.nansum(self.amplitudes[:, self.best] ** 2 / self.variances[:, self.best])
-        own = ratio(values[:, self.best] ** 2, variances[:, self.best])
-        elsewhere = np.maximum(evidence - own - (len(self.variances) - 1), 0)
-        return Profile(values, variances, error, freedom, self.deficits, self.best, self._length(), elsewhere)
 
-    def _length(self) -> float:
-        """The angle through which the test statistic turns from the widest candidate to the narrowest."""
-        considered = np.isfinite(self.deficits)
-        curves, handicaps = self.candidates.coordinates[considered], self.candidates.handicaps[considered]
-        covariance = curves @ np.einsum("pc,pcij->ij", self.weights**2, self.sums.variance) @ curves.T
-        squares = covariance.diagonal()
-        cosines = ratio(covariance.diagonal(1), np.sqrt(np.abs(squares[1:] * squares[:-1])), 1.0)
-        return float(np.arccos(np.clip(cosines, -1, 1)) @ np.exp(-(handicaps[1:] + handicaps[:-1]) / 4))
+@dataclass(frozen=True)
+class Search:
+    """Which candidate is reported, and how much worse than it each one fits, in chi-square.
+
+    `length` is the angle through which the test statistic turns from the widest to the narrowest.
+    """
+
+    best: int
+    deficits: Floats
+    length: float
+
+    @classmethod
+    def of(cls, pool: Pool, candidates: Candidates, covariance: Floats) -> Self:
+        """Equation 9. Cells share a width. `covariance` is that of the scores, up to a factor."""
+        measurable = np.isfinite(pool.variances).any(axis=0)
+        if not measurable.any():
+            return cls(0, np.zeros(len(candidates.peaks)), 0.0)
+        fit = np.where(measurable, np.nansum(pool.chi_squares, axis=0) - candidates.penalties, -np.inf)
+        deficits = fit.max() - fit
+        curves, penalties = candidates.coordinates[measurable], candidates.penalties[measurable]
+        products = curves @ covariance @ curves.T
+        cosines = ratio(
+            products.diagonal(1), np.sqrt(np.abs(products.diagonal()[1:] * products.diagonal()[:-1])), 1.0
+        )
+        length = np.arccos(np.clip(cosines, -1, 1)) @ np.exp(-(penalties[1:] + penalties[:-1]) / 4)
+        # The first of equal fits, so that rounding does not decide.
+        return cls(int(np.argmax(deficits < _TIE)), deficits, float(length))
+
+    @classmethod
+    def fixed(cls, length: float = 0.0) -> Self:
+        """For a pool of one candidate."""
+        return cls(0, np.zeros(1), length)
+
+    def profile(self, pool: Pool, contrasts: Floats, independent: bool = True) -> Profile:
+        """Weighted sums of the cells' amplitudes: one for each row of `contrasts`."""
+        known = np.isfinite(pool.variances)
+        missing = (contrasts != 0) @ ~known | ~contrasts.any(axis=1, keepdims=True)
+        values = np.where(missing, np.nan, contrasts @ np.where(known, pool.amplitudes, 0))
+        variances = contrasts**2 @ np.where(known, pool.variances, 0)
+        error, df = pool.at(self.best).standard_errors(contrasts, independent)
+        return Profile(values, variances, error[:, 0], df[:, 0], self.deficits, self.best, self.length)

@@ -1,52 +1,83 @@
-"""What the order of a study's trials means for the analysis."""
+"""What the method decides from the order of the trials, before it looks at any response."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from historybias.common.arrays import Bools, Floats, Ints
-from historybias.common.compiled import kernel
+from historybias.common.arrays import Floats, Ints, Waves
+from historybias.history.robust.axis import Axis, waves
+from historybias.history.robust.groups import Groups
 from historybias.trials.table import Trials
 
-_SHORTEST_BLOCK = 14  # In a shorter one, some trials have too few others far enough away for a baseline.
-_LONG_RUN = 40
-_BEYOND_CHANCE = 3.0
-_FEWEST_IN_GROUP = 30
-_LINGERING = 0.1
+BEYOND_CHANCE = 3.0  # Standard errors.
+INDEPENDENT_ENOUGH = (-0.25, 0.1)  # Shuffling a few stimuli without replacement gives a little below zero.
+FEWEST_IN_CONDITION = 30
+LEAST_SHARED = 0.25
+
+_LATTICE_HARMONICS = range(5, 25)
+_LATTICE_POWER = 0.04
+_MOST_LATTICE_TERMS = 3
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def stretches(trials: Trials) -> Ints:
-    """The first row and the end of the stretch from which each trial's baseline is drawn.
+@dataclass(frozen=True, eq=False)
+class Sequence:
+    """What the order of a study's trials is like.
 
-    A baseline is not history, so it may cross a gap. It needs room, so it stops only between participants,
-    between two long runs, and between two blocks that are not very short.
+    Attributes
+    ----------
+    autocorrelated
+        Whether each stimulus hints at the next.
+    lattice
+        The harmonics at which the stimuli gather, if they take few values round a circle.
+    groups
+        Each trial's condition, if conditions alternate or come in runs; otherwise zeros.
+    positions
+        Each trial's place in an order that participants share, or nothing if they do not.
     """
-    people, run = trials.codes("participant"), trials.table["run"].to_numpy()
-    new_person = np.diff(people, prepend=-1) != 0
-    edges = new_person | _between_long(np.diff(run, prepend=-1) != 0, _LONG_RUN)
-    if "block" in trials.table:
-        edges |= _between_long(
-            new_person | (np.diff(trials.codes("block"), prepend=-2) != 0), _SHORTEST_BLOCK
+
+    autocorrelated: bool
+    lattice: tuple[int, ...]
+    groups: Ints
+    positions: Ints
+
+    @classmethod
+    def of(cls, trials: Trials, axis: Axis) -> Self:
+        phase, people = axis.phase(trials.values("stimulus")), Groups(trials.starts())
+        first = waves(phase, 1)[:, 0]
+        lattice = _lattice(first, people) if trials.space.circular else ()
+        return cls(
+            _autocorrelated(first, people), lattice, _patterned(trials), _shared_positions(phase, people)
         )
-    bounds = np.append(np.flatnonzero(edges), len(trials))
-    return np.repeat([bounds[:-1], bounds[1:]], np.diff(bounds), axis=1)
 
 
-def _between_long(starts: Bools, shortest: int) -> Bools:
-    rows = np.flatnonzero(starts)
-    long = np.diff(rows, append=len(starts)) >= shortest
-    edges = np.zeros(len(starts), dtype=bool)
-    edges[rows[1:][long[1:] & long[:-1]]] = True
-    return edges
+def _autocorrelated(stimuli: Waves, people: Groups) -> bool:
+    centred = stimuli - people.each_row(people.mean(stimuli))
+    products = (centred[1:] * centred[:-1].conj()).real
+    products[people.firsts[1:] - 1] = 0
+    # Centring alone makes each participant's neighbours correlate by -1 / trials.
+    correlation = products.sum() / np.vdot(centred, centred).real + len(people.sizes) / len(stimuli)
+    low, high = INDEPENDENT_ENOUGH
+    return bool(not low < correlation < high and abs(correlation) > BEYOND_CHANCE / math.sqrt(len(stimuli)))
 
 
-def patterned_conditions(trials: Trials) -> Ints | None:
-    """Each trial's condition as a code, if conditions alternate or come in runs. A rare one has code 0.
+def _lattice(stimuli: Waves, people: Groups) -> tuple[int, ...]:
+    harmonics, power = [], stimuli ** (_LATTICE_HARMONICS[0] - 1)
+    for harmonic in _LATTICE_HARMONICS:
+        power *= stimuli
+        beyond_chance = np.abs(people.mean(power)) ** 2 - BEYOND_CHANCE / people.sizes
+        if np.average(beyond_chance, weights=people.sizes) > _LATTICE_POWER:
+            harmonics.append(harmonic)
+    return tuple(harmonics[:_MOST_LATTICE_TERMS])
 
-    Such conditions make neighbours' errors alike or unlike through their biases, with no pull at all.
-    """
+
+def _patterned(trials: Trials) -> Ints:
+    """Conditions that alternate or come in runs make neighbours' errors alike or unlike, with no pull."""
+    nothing = np.zeros(len(trials), dtype=np.int64)
     if "condition" not in trials.table:
-        return None
+        return nothing
     people, conditions = trials.codes("participant"), trials.codes("condition") + 1
     width = conditions.max() + 1
     counts = np.bincount(people * width + conditions, minlength=(people[-1] + 1) * width).reshape(-1, width)
@@ -55,21 +86,22 @@ def patterned_conditions(trials: Trials) -> Ints | None:
     for lag in (1, 2):
         neighbours = trials.neighbours(lag)
         excess = ((conditions[neighbours] == conditions) - by_chance)[neighbours >= 0].sum()
-        if excess**2 > _BEYOND_CHANCE**2 * (by_chance * (1 - by_chance))[neighbours >= 0].sum():
-            return np.where(counts[people, conditions] >= _FEWEST_IN_GROUP, conditions, 0)
-    return None
+        if excess**2 > BEYOND_CHANCE**2 * (by_chance * (1 - by_chance))[neighbours >= 0].sum():
+            return np.where(counts[people, conditions] >= FEWEST_IN_CONDITION, conditions, 0)
+    return nothing
 
 
-@kernel
-def lingers(stimulus: Floats, lag: int) -> bool:
-    """Whether one participant's stimuli, as waves, stay near the one `lag` trials before."""
-    size, covariance, variance = stimulus.shape[2], 0.0, 0.0
-    for part in range(2):
-        values, mean = stimulus[0, part], 0.0
-        for trial in range(size):
-            mean += values[trial] / size
-        for trial in range(size):
-            variance += (values[trial] - mean) ** 2
-        for trial in range(size - lag):
-            covariance += (values[trial] - mean) * (values[trial + lag] - mean)
-    return covariance > variance * max(_LINGERING, _BEYOND_CHANCE / math.sqrt(2 * size))
+def _shared_positions(phase: Floats, people: Groups) -> Ints:
+    """Trials are at one position if their last few stimuli are the same: too many to agree by chance."""
+    _, codes, counts = np.unique(phase, return_inverse=True, return_counts=True)
+    nothing, size = np.empty(0, dtype=np.int64), len(phase)
+    if len(counts) > (1 - LEAST_SHARED / 2) * size or len(people.sizes) == 1:
+        return nothing
+    agreement = float(np.sum((counts / size) ** 2))
+    length = max(2, min(math.ceil(math.log(100 * size) / -math.log(agreement)), 30))
+    fingerprints = np.zeros(size, dtype=np.uint64)
+    for lag in range(length):
+        fingerprints = (fingerprints + np.roll(codes, lag).astype(np.uint64)) * _ODD_MULTIPLIER
+        fingerprints ^= fingerprints >> np.uint64(29)
+    _, positions, counts = np.unique(fingerprints, return_inverse=True, return_counts=True)
+    return positions.astype(np.int64) if np.mean(counts[positions] > 1) > LEAST_SHARED else nothing

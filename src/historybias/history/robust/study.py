@@ -1,98 +1,94 @@
-"""A study made ready for the default analysis: its errors, its pairs of trials, and its sources."""
+"""A study made ready for the default analysis."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.history.curves import distances
-from historybias.history.robust.errors import FEWEST_TRIALS, MOST_TERMS, Errors, fit_errors
-from historybias.history.robust.questions import SOURCES, Pairing, Question, Strata
-from historybias.history.robust.sequence import patterned_conditions
-from historybias.history.robust.tuning import Candidates, Tuning
+from historybias.history.robust.axis import Axis
+from historybias.history.robust.basis import Basis, Candidates, basis_of
+from historybias.history.robust.influence import FEWEST_TRIALS, Errors, fit_errors
+from historybias.history.robust.model import Model
+from historybias.history.robust.sequence import Sequence
+from historybias.history.robust.windows import block_codes
+from historybias.history.verdict import SOURCES as SOURCES
 from historybias.trials.table import Trials
 
 MOST_TRIALS_EACH = 500_000
+RIVALS = {"stimulus": "response", "response": "stimulus"}
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """Something that may pull on reports: its name for users, and what `sums` needs to measure it."""
+class Study:
+    """The trials, what their order is like, their errors, and the curves that may describe a pull."""
 
-    name: str
-    key: str
-    pairing: Pairing
-    distances: Floats
-    candidates: Candidates
+    trials: Trials
+    model: Model
+    axis: Axis
+    sequence: Sequence
+    errors: Errors
+    basis: Basis
+
+    @classmethod
+    def of(cls, trials: Trials, model: Model) -> Self:
+        _check(trials)
+        axis = Axis.of(trials)
+        model = model.checked(axis)
+        sequence = Sequence.of(trials, axis)
+        errors = fit_errors(trials, sequence.groups, int(sequence.groups.max()) + 1)
+        require_errors(errors)
+        harmonics = model.harmonics(axis, float(np.median(errors.error_sd[errors.error_sd > 0])))
+        return cls(trials, model, axis, sequence, errors, basis_of(trials.space.circular, harmonics))
+
+    @cached_property
+    def values(self) -> dict[str, Floats]:
+        """Everything that may pull, under the name of its source."""
+        return {name: self.trials.values(column) for name, column in self.columns.items()}
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        inducers = {
+            f"inducer {name}" if name in SOURCES else name: c for name, c in self.trials.inducers.items()
+        }
+        return {source: source for source in RIVALS} | inducers
 
     @property
-    def lag(self) -> int:
-        return self.pairing.lag or 0
+    def inducers(self) -> list[str]:
+        return list(self.columns)[len(RIVALS) :]
 
-    def question(self, errors: Errors) -> Question:
-        return Question(self.key, self.pairing, errors)
+    @cached_property
+    def people(self) -> Ints:
+        return self.trials.codes("participant")
 
+    @cached_property
+    def blocks(self) -> Ints:
+        return block_codes(self.trials)
 
-class Study:
-    """Everything that the tables of one analysis share."""
+    @cached_property
+    def runs(self) -> Ints:
+        return self.trials.table["run"].to_numpy(dtype=np.int64)
 
-    def __init__(self, trials: Trials, lags: int, inducer_lag: int) -> None:
-        inducers = {f"inducer {name}" if name in SOURCES else name: c for name, c in trials.inducers.items()}
-        self.trials, self.lags = replace(trials, inducers=inducers), lags
-        self.neighbours = tuple(trials.neighbours(lag) for lag in range(1, lags + 1))
-        _check(trials, self.neighbours[0])
-        self.tuning = Tuning.of(trials)
-        self._groups = patterned_conditions(trials)
-        # Trials whose errors are fitted apart, or not at all, belong in baselines of their own.
-        codes = 2 * (0 if self._groups is None else self._groups) + ~trials.table["selected"].to_numpy()
-        self.strata = Strata(codes) if codes.any() else None
-        self.pairings: list[Pairing] = []
-        for lag, neighbours in enumerate(self.neighbours, 1):
-            self.pairings.append(Pairing(neighbours, lag, self.strata, tuple(self.pairings)))
-        self.inducer_pairing = Pairing(
-            trials.neighbours(inducer_lag), inducer_lag, self.strata, (self.pairings[0],)
+    def distances(self, source: str, lag: int) -> Floats:
+        """From each trial's stimulus to the source's value `lag` trials before, or NaN."""
+        values = self.values["stimulus" if source == "overall" else source]
+        return distances(values, self.trials.neighbours(lag), self.values["stimulus"], self.trials.space)
+
+    def analysed_distances(self, source: str, lag: int) -> Floats:
+        apart = self.distances(source, lag)[self.errors.rows]
+        return np.asarray(apart[~np.isnan(apart)])
+
+    def candidates(self, source: str, lag: int) -> Candidates:
+        return self.basis.candidates(
+            self.axis, self.analysed_distances(source, lag), self.model.shape, self.model.width
         )
 
-    @cached_property
-    def errors(self) -> Errors:
-        errors = self.fit_errors(MOST_TERMS)
-        if not np.any(errors.error_sd > 0):
-            raise InputError(_why_no_errors(errors))
-        return errors
 
-    def fit_errors(self, most_terms: int) -> Errors:
-        """The errors of the study as a whole."""
-        n_groups = 1 if self._groups is None else int(self._groups.max()) + 1
-        return replace(fit_errors(self.trials, self._groups, n_groups, most_terms), pooled=True)
-
-    @cached_property
-    def sources(self) -> list[Source]:
-        """The overall effect and its two sources at each lag, then the inducers."""
-        sources: list[Source] = []
-        candidates: dict[str, Candidates] = {}
-        for pairing in self.pairings:
-            apart = {column: self._distances(column, pairing.neighbours) for column in SOURCES[1:]}
-            candidates = candidates or {column: self.candidates(apart[column]) for column in apart}
-            for name in SOURCES:
-                column = "stimulus" if name == "overall" else name
-                sources.append(Source(name, name, pairing, apart[column], candidates[column]))
-        for name, column in self.trials.inducers.items():
-            away = self._distances(column, self.inducer_pairing.neighbours)
-            sources.append(Source(name, column, self.inducer_pairing, away, self.candidates(away)))
-        return sources
-
-    def candidates(self, apart: Floats, shape: str | None = None) -> Candidates:
-        return self.tuning.candidates(apart[self.trials.usable() & ~np.isnan(apart)], shape)
-
-    def _distances(self, column: str, neighbours: Ints) -> Floats:
-        trials = self.trials
-        return distances(trials.values(column), neighbours, trials.values("stimulus"), trials.space)
-
-
-def _check(trials: Trials, previous: Ints) -> None:
-    sizes, names = np.diff(trials.starts()), trials.labels("participant")
+def _check(trials: Trials) -> None:
+    previous, sizes, names = trials.neighbours(1), np.diff(trials.starts()), trials.labels("participant")
     if sizes.max() > MOST_TRIALS_EACH:
         raise InputError(
             f"Participant {names[sizes.argmax()]} has {sizes.max():,} trials; the limit is "
@@ -110,13 +106,15 @@ def _check(trials: Trials, previous: Ints) -> None:
         raise InputError(f"The stimulus is {stimuli[0]:g} on every trial, so there is no history to analyse.")
 
 
-def _why_no_errors(errors: Errors) -> str:
+def require_errors(errors: Errors) -> None:
+    if len(errors.rows):
+        return
     if np.any(errors.error_sd == 0):
-        return (
+        raise InputError(
             "Each participant's error is the same on every trial, so there is no bias to measure. "
             "Check that the response column is not a copy of the stimulus."
         )
-    return (
+    raise InputError(
         "No participant's responses follow the stimulus more closely than guesses would. "
         "Check the stimulus and response columns, and the period."
     )

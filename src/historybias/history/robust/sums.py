@@ -1,64 +1,110 @@
-"""The one pass over the trials: each participant's cross-products, from which every estimate follows."""
+"""Each participant's sums over trials, which are all that the later steps need (equation 8)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.history.robust.person import Person
-from historybias.history.robust.questions import RIVALS, SOURCES, Question
-from historybias.history.robust.sequence import stretches
-from historybias.history.robust.tuning import CURVES, Tuning
-from historybias.trials.table import Trials
+from historybias.history.robust.batch import Batch, batches
+from historybias.history.robust.influence import Errors
+from historybias.history.robust.regression import Evidence
+from historybias.history.robust.study import Study
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Sums:
-    """Cross-products on the basis curves. The first two axes are participant and cell.
+    """One source's sums, for each participant and cell.
 
-    For a curve with coordinates c, the amplitude is c'pull / c'information c, and the variance of its
-    numerator is c'variance c. `slow_pull` and `slow_variance` are those of the baseline alone.
+    Attributes
+    ----------
+    score
+        Instruments times outcome: one for each basis curve, and then as many for each sign of drift.
+    information
+        Instruments times curves.
+    variance
+        The covariance of the scores that comes from trials' noise.
+    trials
+        How many trials they rest on.
+    by_position
+        Where people share a trial order: each cell's residual scores, summed at each place in that order.
     """
 
-    pull: Floats
+    score: Floats
     information: Floats
     variance: Floats
-    slow_pull: Floats
-    slow_variance: Floats
     trials: Ints
+    by_position: Floats
+
+    @classmethod
+    def zeros(cls, study: Study, errors: Errors, by_cell: bool, signs_of_drift: int = 0) -> Self:
+        people, cells = int(study.people[-1]) + 1, errors.n_cells if by_cell else 1
+        positions, curves = int(study.sequence.positions.max(initial=-1)) + 1, study.basis.series.shape[1]
+        scores = curves * (1 + signs_of_drift)
+        return cls(
+            np.zeros((people, cells, scores)),
+            np.zeros((people, cells, curves, curves)),
+            np.zeros((people, cells, scores, scores)),
+            np.zeros((people, cells), dtype=np.int64),
+            np.zeros((cells, positions, scores)),
+        )
+
+    def mixed(self, weights: Sequence[float] = (1.0,)) -> Self:
+        """With a weighted sum of the effect's scores and those for drift in place of them all."""
+        curves = self.information.shape[-1]
+        parts = np.zeros(self.score.shape[-1] // curves)
+        parts[: len(weights)] = weights[: len(parts)]
+        mix = np.kron(parts[:, None], np.eye(curves))
+        return replace(
+            self,
+            score=self.score @ mix,
+            variance=mix.T @ self.variance @ mix,
+            by_position=self.by_position @ mix,
+        )
+
+    def beside(self, other: "Sums") -> "Sums":
+        """Two sources' sums, as if they were two cells."""
+        mine, theirs = list(vars(self).values()), list(vars(other).values())
+        axes = (1, 1, 1, 1, 0)
+        return Sums(
+            *(np.concatenate(pair, axis=axis) for *pair, axis in zip(mine, theirs, axes, strict=True))
+        )
 
 
-def collect(trials: Trials, tuning: Tuning, questions: Sequence[Question]) -> list[Sums]:
-    """Answer all questions in one pass, a participant at a time so that the work stays in the cache."""
-    columns = ["stimulus", "response", *trials.inducers.values()]
-    phases = {column: tuning.phase(trials.values(column)) for column in columns}
-    bounds = stretches(trials)
-    starts = trials.starts().tolist()
-    products = [np.zeros((len(starts) - 1, q.errors.n_cells, 4, CURVES, CURVES)) for q in questions]
-    counts = [np.zeros((len(starts) - 1, q.errors.n_cells, 2), dtype=np.int64) for q in questions]
-    for index, (start, stop) in enumerate(pairwise(starts)):
-        own_phases = {column: phase[start:stop] for column, phase in phases.items()}
-        person = Person(tuning, slice(start, stop), own_phases, bounds[:, start:stop] - start)
-        for question, product, count in zip(questions, products, counts, strict=True):
-            person.answer(question, product[index], count[index])
-        person.forget()
-    return [_unpack(*item) for item in zip(questions, products, counts, strict=True)]
+def collect(
+    study: Study, errors: Errors, measure: Callable[[Batch], Iterable[tuple[Key, Evidence]]], by_cell: bool
+) -> dict[Key, Sums]:
+    """Sum what `measure` finds in each batch. Without `by_cell`, each participant's cells are added up."""
+    sums: dict[Key, Sums] = {}
+    for batch in batches(study, errors):
+        for key, evidence in measure(batch):
+            if key not in sums:
+                sums[key] = Sums.zeros(study, errors, by_cell, len(evidence.drift))
+            _add(sums[key], batch, evidence, batch.cells * by_cell)
+    return sums
 
 
-def _unpack(question: Question, products: Floats, counts: Ints) -> Sums:
-    trials, held = counts[..., 0], counts[..., 1]
-    # Where what is held constant explains the curves, they cannot be measured. Own parts are small anyway.
-    least = 1e-8 if question.source in SOURCES else 0.3
-    measurable = np.abs(np.einsum("pcii->pc", products[:, :, 0])) > least * trials
-    products[~measurable] = 0
-    products[:, :, 1:3] *= (trials / np.maximum(trials - held, 1))[..., None, None, None]
-    trials = trials * measurable
-    if question.errors.pooled:
-        products, trials = products.sum(axis=1, keepdims=True), trials.sum(axis=1, keepdims=True)
-    information, variance, slow_variance, pulls = np.moveaxis(products, 2, 0)
-    if question.source in RIVALS:
-        # A distant pair of trials enters the baseline twice, once each way round, with much the same value.
-        variance, slow_variance = variance + slow_variance, 2 * slow_variance
-    return Sums(pulls[..., 0, :], information, variance, pulls[..., 1, :], slow_variance, trials)
+def _add(sums: Sums, batch: Batch, evidence: Evidence, cells: Ints) -> None:
+    (curves, instruments), units = evidence.term, batch.units
+    every = np.concatenate([instruments, *evidence.drift], axis=1)
+    noise = every * evidence.residual[:, None]
+    # Drift is judged on the errors as they are, since holding older responses constant hides part of it.
+    every[:, : curves.shape[1]] *= evidence.outcome[:, None]
+    every[:, curves.shape[1] :] *= batch.influence[:, None]
+    used = evidence.pairs > 0
+    place = batch.people[batch.rows[units.firsts]][used], cells[units.firsts][used]
+    slices = [rows for rows, use in zip(units.slices, used.tolist(), strict=True) if use]
+    if not slices:
+        return
+    np.add.at(sums.score, place, units.sum(every)[used])
+    np.add.at(sums.trials, place, evidence.pairs[used])
+    for rows, person, cell in zip(slices, *(index.tolist() for index in place), strict=True):
+        sums.information[person, cell] += instruments[rows].T @ curves[rows]
+        sums.variance[person, cell] += noise[rows].T @ noise[rows]
+    if sums.by_position.size:
+        rows_used = units.each_row(used)
+        position = batch.study.sequence.positions[batch.part][batch.rows]
+        np.add.at(sums.by_position, (cells[rows_used], position[rows_used]), noise[rows_used])

@@ -6,7 +6,7 @@ import pandas as pd
 
 from historybias.common.wording import counted
 from historybias.history.result import DIFFERENCE, HistoryResult, nearest_effects
-from historybias.history.robust.questions import SOURCES
+from historybias.history.verdict import SOURCES
 from historybias.report import style
 from historybias.report.history import checks, comparisons, figures, methods
 from historybias.report.history.parts import (

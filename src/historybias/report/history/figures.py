@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from historybias.common.arrays import Floats
 from historybias.history.result import HistoryResult, nearest_effects
-from historybias.history.robust.questions import SOURCES
+from historybias.history.verdict import SOURCES
 from historybias.report import style
 from historybias.report.lookup import axis_unit, rows, space_of
 

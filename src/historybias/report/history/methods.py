@@ -5,9 +5,9 @@ from historybias.common.stats import ALPHA
 from historybias.common.wording import counted
 from historybias.history.published.fitting import SURROGATE_TRIALS
 from historybias.history.result import HistoryResult
-from historybias.history.robust.baseline import RINGS
 from historybias.history.robust.designs import MOST_EXACT_VALUES
-from historybias.history.robust.errors import MOST_TERMS
+from historybias.history.robust.influence import MOST_ORDER as MOST_TERMS
+from historybias.history.robust.windows import NEAR as RINGS
 from historybias.report import selection
 from historybias.report.history.figures import inducers
 from historybias.report.lookup import space_of
@@ -23,7 +23,13 @@ STRAIGHT_LINE = (
     "A straight line replaced the curve unless that fitted significantly better. A line's amplitude is its "
     "height at the 99th percentile of the distances, which stands as its peak."
 )
-_SHAPES = {"dovm": "the derivative of a von Mises", "dog": "the derivative of a Gaussian"}
+_SHAPES = {
+    "dovm": "the derivative of a von Mises",
+    "dog": "the derivative of a Gaussian",
+    "sine": "a sine",
+    "line": "a straight line",
+    "free": "left free",
+}
 _TRIMS = {
     None: "No trial was trimmed.",
     "sd": "Errors more than 3 SD from their participant's mean were left out.",
@@ -97,8 +103,7 @@ def _robust(result: HistoryResult) -> list[str]:
         "not predict, holding a flexible curve in stimulus distance constant, and the stimulus effect "
         "likewise with the roles swapped. The overall effect is the curve in stimulus distance alone.",
         *(["Later lags held nearer ones constant."] if result.settings["lags"] > 1 else []),
-        f"A slow baseline, the same coefficient for trials {RINGS[0]} to {RINGS[-1] - 1} away on both sides, "
-        "was subtracted.",
+        f"A slow baseline, the same coefficient for trials {RINGS[0]} to {RINGS[-1]} later, was subtracted.",
         "Participants shared the curve's width and each had their own amplitude. They counted about equally "
         "in the mean, except that very imprecise ones counted less.",
         *([] if space_of(result).circular else [STRAIGHT_LINE]),

@@ -1,0 +1,76 @@
+"""Values as phases and waves, so that one method serves a circle and a line."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from historybias.common.arrays import Floats, Waves
+from historybias.trials.space import Space
+from historybias.trials.table import Trials
+
+# A linear feature's range is laid on this part of a circle, which leaves room for a sine series to close.
+LINEAR_ARC = math.tau / 2.5
+
+# The cardinal bias comes first: harmonic 2 for orientations, and 4 for directions and locations.
+SMOOTH_HARMONICS = (2, 4, 1, 3, 6, 8)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """How a study's values map onto a circle. `low` and `high` bound a linear feature."""
+
+    space: Space
+    low: float = 0.0
+    high: float = 0.0
+
+    @classmethod
+    def of(cls, trials: Trials) -> Self:
+        space = trials.space
+        if space.circular:
+            return cls(space)
+        stimuli = space.position(trials.values("stimulus"))
+        low, high = np.quantile(space.position(trials.values("response")[trials.usable()]), [0.005, 0.995])
+        # Responses may stretch the range, but not so far that the stimuli shrink to a point in it.
+        first, last, room = stimuli.min(), stimuli.max(), np.ptp(stimuli)
+        return cls(space, float(np.clip(low, first - room, first)), float(np.clip(high, last, last + room)))
+
+    @property
+    def span(self) -> float:
+        """The range over which guesses fall."""
+        return self.space.period or self.high - self.low
+
+    @property
+    def per_radian(self) -> float:
+        return self.space.per_radian if self.space.circular else self.span / LINEAR_ARC
+
+    def phase(self, values: Floats) -> Floats:
+        if self.space.circular:
+            return self.space.phase(values)
+        return (np.clip(self.space.position(values), self.low, self.high) - self.low) / self.per_radian
+
+    def smooth_terms(self, phase: Floats, order: int, extra: tuple[int, ...] = ()) -> Floats:
+        """Columns that fit a smooth function of a value, the most needed first.
+
+        They are a constant, then `extra` and `order` more harmonics on a circle, or polynomials on a line.
+        """
+        if not self.space.circular:
+            return np.asarray(np.polynomial.chebyshev.chebvander(2 * phase / LINEAR_ARC - 1, order), float)
+        harmonics = np.array([*extra, *SMOOTH_HARMONICS[:order]], dtype=np.int64)
+        chosen = waves(phase, harmonics.max(initial=1)).take(harmonics - 1, axis=1)
+        return np.column_stack([np.ones(len(phase)), chosen.view(np.float64)])
+
+    def n_terms(self, order: int) -> int:
+        """How many of `smooth_terms` make a function of this order."""
+        return 1 + order * (2 if self.space.circular else 1)
+
+
+def waves(phase: Floats, harmonics: int) -> Waves:
+    """z[n, k] = exp(i k x[n]) for k from 1 to `harmonics`, and 0 where x is unknown."""
+    powers = np.empty((harmonics, len(phase)), dtype=np.complex128)
+    powers[0].real, powers[0].imag = np.cos(phase), np.sin(phase)
+    powers[0, np.isnan(phase)] = 0
+    for k in range(1, harmonics):
+        np.multiply(powers[k - 1], powers[0], out=powers[k])
+    return np.ascontiguousarray(powers.T)

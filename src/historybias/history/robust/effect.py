@@ -1,0 +1,127 @@
+"""One source's pull at one lag, in each cell of a design, and the tests that can be made of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.stats import ratio
+from historybias.history.robust.basis import Candidates
+from historybias.history.robust.inference import Inference, Profile, infer, spanning
+from historybias.history.robust.pooling import TRIALS_PER_DF, Pool, Search, participant_weights
+from historybias.history.robust.sums import Sums
+
+WHOLE = np.ones((1, 1))  # The contrast that takes the only cell as it is.
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """A source's amplitude.
+
+    Attributes
+    ----------
+    sums, candidates
+        What the trials say, and the curves that may describe it.
+    weights, pool, search
+        Each participant's weight in each cell, the amplitudes at every width, and the choice of one.
+    largest_error
+        A standard error over this leaves every possible amplitude open, so nothing has been measured.
+    allowances
+        Other mixtures of the scores that drift makes as credible. Intervals span them all.
+    own_widths
+        Whether each cell has a width of its own.
+    """
+
+    sums: Sums
+    candidates: Candidates
+    weights: Floats
+    pool: Pool
+    search: Search
+    largest_error: float
+    allowances: Sequence[Sequence[float]] = ()
+    own_widths: bool = False
+
+    @classmethod
+    def of(cls, sums: Sums, candidates: Candidates, largest_error: float) -> Self:
+        plain = sums.mixed()
+        weights = participant_weights(plain)
+        while True:
+            pool = Pool.of(plain, weights, candidates.coordinates)
+            search = Search.of(pool, candidates, np.tensordot(weights**2, plain.variance))
+            vague = pool.variances[:, search.best] > largest_error**2
+            if not vague.any():
+                return cls(sums, candidates, weights, pool, search, largest_error)
+            weights = weights * ~vague
+
+    def withheld(self) -> Self:
+        """The same with no estimate."""
+        return self.of(
+            replace(self.sums, information=0 * self.sums.information), self.candidates, self.largest_error
+        )
+
+    def pool_of(self, mixture: Sequence[float]) -> Pool:
+        return Pool.of(self.sums.mixed(mixture), self.weights, self.candidates.coordinates)
+
+    @cached_property
+    def _readings(self) -> list[Pool]:
+        return [self.pool, *map(self.pool_of, self.allowances)]
+
+    @cached_property
+    def cell_fits(self) -> Floats:
+        """How well each candidate fits each cell on its own, in chi-square."""
+        return np.asarray(np.nan_to_num(self.pool.chi_squares) - self.candidates.penalties)
+
+    @property
+    def best(self) -> Ints:
+        """Each cell's reported candidate."""
+        shared = np.full(len(self.cell_fits), self.search.best)
+        return np.asarray(self.cell_fits.argmax(axis=1)) if self.own_widths else shared
+
+    @property
+    def measured(self) -> Bools:
+        return np.isfinite(self.pool.variances[:, self.search.best])
+
+    def test(
+        self, contrasts: Floats = WHOLE, family: int = 1, slope: bool = False, independent: bool = True
+    ) -> Inference:
+        """Weighted sums of the cells' amplitudes, or of their slopes: one for each row of `contrasts`."""
+        return spanning(
+            [infer(self._profile(pool, contrasts, slope, independent), family) for pool in self._readings]
+        )
+
+    def _profile(self, pool: Pool, contrasts: Floats, slope: bool, independent: bool) -> Profile:
+        factors = self.candidates.slopes if slope else np.ones(len(self.candidates.slopes))
+        if not self.own_widths:
+            return self.search.profile(pool, contrasts, independent).scaled(factors)
+        # Equation 15: each cell's amplitude is less certain by how it varies over its plausible widths.
+        plausible = np.exp((self.cell_fits - self.cell_fits.max(axis=1, keepdims=True)) / 2)
+        values = np.nan_to_num(pool.amplitudes) * factors
+        change = values - np.take_along_axis(values, self.best[:, None], axis=1)
+        from_width = contrasts**2 @ np.average(change**2, axis=1, weights=plausible)
+        one = Search.fixed(self.search.length)
+        profile = one.profile(pool.at(self.best), contrasts * factors[self.best], independent)
+        return replace(profile, standard_error=np.sqrt(profile.standard_error**2 + from_width))
+
+    def individuals(self, index: int | None = None) -> Inference:
+        """Each participant's amplitude in each cell, at the group's width or at candidate `index`.
+
+        Trials are the unit. Each pays for the search in proportion to their say in it.
+        """
+        pool, search = self.pool, self.search
+        if index is not None or self.own_widths:
+            pool, search = pool.at(self.best if index is None else index), Search.fixed()
+        values, variances = ratio(pool.shares, pool.leverage), ratio(pool.variance, pool.leverage**2)
+        values[~(variances[..., search.best] < self.largest_error**2)] = np.nan
+        values, variances = (part.reshape(pool.trials.size, -1) for part in (values, variances))
+        error, df = np.sqrt(variances[:, search.best]), np.maximum(pool.trials.ravel() / TRIALS_PER_DF, 1)
+        length = search.length / max(int(np.count_nonzero(pool.trials)), 1)
+        flat = infer(Profile(values, variances, error, df, search.deficits, search.best, length))
+        return Inference(*(part.reshape(pool.trials.shape) for part in vars(flat).values()))
+
+    def counts(self, contrasts: Floats = WHOLE) -> dict[str, Ints]:
+        """How many participants and trials each row of `contrasts` rests on."""
+        trials = self.pool.trials @ (contrasts != 0).T
+        return {"n_participants": (trials > 0).sum(axis=0), "n_trials": trials.sum(axis=0)}

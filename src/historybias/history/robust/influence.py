@@ -1,0 +1,164 @@
+"""Step 1: errors without the stimulus-specific bias, and in which guesses have lost their say."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from historybias.common.arrays import Bools, Floats, Ints, Waves
+from historybias.common.stats import ratio
+from historybias.history.robust.axis import SMOOTH_HARMONICS, Axis
+from historybias.history.robust.groups import Groups, Smoother
+from historybias.trials.table import Trials
+
+FEWEST_TRIALS = 15
+MOST_ORDER = len(SMOOTH_HARMONICS)
+TRIALS_PER_ORDER = 50
+NOISE_DF = 7  # Student-t noise with these is 96% efficient for normal errors, and for those with 3.
+GUESSING_P = 0.01
+
+_PEAK_DENSITY = math.gamma((NOISE_DF + 1) / 2) / math.gamma(NOISE_DF / 2) / math.sqrt(NOISE_DF * math.pi)
+_ITERATIONS = 10
+_STEP = 1.5  # Any step below 2 lowers the loss.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Errors ready for regression. A *unit* is one participant's trials in one cell, fitted on its own.
+
+    Attributes
+    ----------
+    rows, smoother
+        The analysed rows of the study, unit by unit, and the fit of each unit's stimulus-specific bias.
+    cells, n_cells
+        Each trial's cell, or -1 if it is not analysed.
+    influence, bias, weight
+        For each trial: its influence value, its stimulus-specific bias, and the chance that it is no guess.
+    error_sd, guess_rate
+        For each participant: the SD of errors that are not guesses, and the share that are.
+    """
+
+    rows: Ints
+    smoother: Smoother
+    cells: Ints
+    n_cells: int
+    influence: Floats
+    bias: Floats
+    weight: Floats
+    error_sd: Floats
+    guess_rate: Floats
+
+
+class _Fit(NamedTuple):
+    influence: Floats
+    bias: Floats
+    weight: Floats
+    error_sd: Floats
+
+
+def bias_order(n_trials: int, most: int = MOST_ORDER) -> int:
+    """How many harmonics, or what degree of polynomial, this many trials can afford."""
+    return min(most, max(n_trials // TRIALS_PER_ORDER, 2))
+
+
+def fit_errors(
+    trials: Trials, cells: Ints | None = None, n_cells: int = 1, most_order: int = MOST_ORDER
+) -> Errors:
+    """Fit each unit's errors. Trials whose cell is -1 are left out."""
+    axis, people = Axis.of(trials), trials.codes("participant")
+    n_people = int(people[-1]) + 1
+    cells = np.where(trials.usable(), 0 if cells is None else cells, -1)
+    errors = trials.space.difference(trials.values("response"), trials.values("stimulus"))
+
+    unit = cells * n_people + people
+    rows = np.flatnonzero(cells >= 0)
+    rows = rows[np.bincount(unit[rows])[unit[rows]] >= FEWEST_TRIALS]
+    rows = rows[np.argsort(unit[rows], kind="stable")]
+    influence, bias, weight = np.zeros((3, len(trials)))
+    variance, fitted = np.zeros(len(trials)), np.bincount(people[rows], minlength=n_people)
+    units = Groups.of(unit[rows])
+    guessing = units.each_row(_only_guesses(errors[rows], units, axis))
+    constant = units.each_row(units.sum(np.abs(errors[rows] - units.each_row(errors[rows][units.firsts]))))
+    constant = constant < _ROUNDING * axis.span
+    weight[rows[constant]] = 1
+    rows = rows[~guessing & ~constant]
+
+    units = Groups.of(unit[rows])
+    smoother = Smoother(units, [])
+    if len(rows):
+        orders = [bias_order(size, most_order) for size in units.sizes.tolist()]
+        terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), max(orders))
+        smoother = Smoother.of(units, terms, [axis.n_terms(order) for order in orders])
+        fit = _fit(errors[rows], smoother, axis, _response_step(trials, rows))
+        influence[rows], bias[rows], weight[rows] = fit.influence, fit.bias, fit.weight
+        variance[rows] = units.each_row(fit.error_sd**2)
+    analysed = np.full(len(trials), -1)
+    analysed[rows] = cells[rows]
+    believed = np.bincount(people, weight)
+    error_sd = np.sqrt(ratio(np.bincount(people, weight * variance), believed))
+    return Errors(
+        rows, smoother, analysed, n_cells, influence, bias, weight, error_sd, 1 - ratio(believed, fitted)
+    )
+
+
+def _fit(errors: Floats, smoother: Smoother, axis: Axis, response_step: float) -> _Fit:
+    """Equations 1 and 2, by expectation-maximisation."""
+    units, space = smoother.groups, axis.space
+    bias = units.each_row(_centres(errors, units, axis))
+    distance = np.abs(space.wrap(errors - bias))
+    # With a coarse response scale most errors can be equal. The rest are not all guesses for that.
+    nearest_other = np.minimum.reduceat(
+        np.where(distance > _ROUNDING * axis.span, distance, np.inf), units.firsts
+    )
+    least_scale = np.maximum(nearest_other, response_step)
+    scale, guess_rate = np.maximum(1.4 * units.median(distance), least_scale), np.full(len(units.sizes), 0.05)
+    free_share = 1 - smoother.ranks / units.sizes
+    for _ in range(_ITERATIONS):
+        residual = space.wrap(errors - bias)
+        squares = residual**2
+        damping = 1 / (1 + squares * units.each_row(1 / (NOISE_DF * scale**2)))
+        odds = units.each_row((1 - guess_rate) * _PEAK_DENSITY / scale / (guess_rate / axis.span))
+        odds *= np.square(damping**2)  # The t density is damping ** ((NOISE_DF + 1) / 2).
+        no_guess = odds / (1 + odds)
+        # On a circle the influence must fall to zero opposite the stimulus, or it would jump there.
+        taper = 1 - np.square(squares * (2 / (space.period or math.inf)) ** 2)
+        weight = no_guess * damping
+        psi = weight * taper * residual
+        believed = units.sum(no_guess)
+        scale = np.sqrt((1 + 1 / NOISE_DF) * units.sum(weight * squares) / believed / free_share)
+        scale, guess_rate = np.maximum(scale, least_scale), np.clip(1 - believed / units.sizes, 1e-3, 0.95)
+        step = smoother.fitted(psi)
+        bias += _STEP * step
+    falling = (1 - damping) * (2 + (NOISE_DF + 1) * (1 - no_guess))
+    slope = units.mean(weight * (taper * (1 - falling) - 4 * (1 - taper)))  # The mean of psi's derivative.
+    influence = (psi - step) / units.each_row(np.maximum(slope, units.mean(weight) / 4))
+    return _Fit(influence, bias, no_guess, np.sqrt(units.sum(no_guess * squares) / believed / free_share))
+
+
+def _resultants(errors: Floats, units: Groups, axis: Axis) -> Waves:
+    phase = axis.space.phase(errors)
+    return np.asarray(units.sum(np.cos(phase)) + 1j * units.sum(np.sin(phase)))
+
+
+def _centres(errors: Floats, units: Groups, axis: Axis) -> Floats:
+    """Each unit's middle error."""
+    if not axis.space.circular:
+        return units.median(errors)
+    mean = np.angle(_resultants(errors, units, axis)) * axis.per_radian
+    return np.asarray(mean + units.median(axis.space.wrap(errors - units.each_row(mean))))
+
+
+def _only_guesses(errors: Floats, units: Groups, axis: Axis) -> Bools:
+    """Which units' errors pass as uniform round the circle, by Rayleigh's test."""
+    if not axis.space.circular:
+        return np.zeros(len(units.sizes), dtype=bool)
+    return np.asarray(np.abs(_resultants(errors, units, axis)) ** 2 / units.sizes < -math.log(GUESSING_P))
+
+
+def _response_step(trials: Trials, rows: Ints) -> float:
+    """The usual gap between distinct responses, which is wide if they were chosen from a few."""
+    gaps = np.diff(np.sort(trials.space.position(trials.values("response")[rows])))
+    gaps = gaps[gaps > _ROUNDING * gaps.sum()]
+    return float(np.median(gaps)) if 0 < len(gaps) < len(rows) / 3 else 0.0

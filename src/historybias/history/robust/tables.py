@@ -1,0 +1,148 @@
+"""The default analysis's tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from historybias.common.arrays import Floats
+from historybias.common.tidy import Columns, stack
+from historybias.history.curves import bias_curves, folded_error, shuffled_neighbours, stimulus_bias
+from historybias.history.result import DIFFERENCE
+from historybias.history.robust import accounting, decisions
+from historybias.history.robust.conditions import Split
+from historybias.history.robust.controls import controls
+from historybias.history.robust.effect import Effect
+from historybias.history.robust.estimation import Findings, Question
+from historybias.history.robust.free_curve import FreeCurve
+from historybias.history.robust.study import SOURCES
+
+Effects = Mapping[Question, Effect]
+
+
+def estimates(effects: Effects, curves: Mapping[Question, FreeCurve]) -> Iterator[Columns]:
+    """The columns of `effects` that a verdict rests on."""
+    for question, effect in effects.items():
+        tested, curve, best = effect.test(), curves.get(question), effect.search.best
+        known = 1.0 if effect.measured[0] else np.nan
+        yield {
+            "source": question[0],
+            "lag": question[1],
+            **tested.columns(),
+            "standard_error": tested.standard_error,
+            "width": effect.candidates.widths[best] * known,
+            "peak_distance": effect.candidates.peaks[best] * known,
+            "p_without_drift": (
+                replace(effect, allowances=()).test() if effect.allowances else tested
+            ).p_value,
+            "p_free": curve.p_value if curve else np.nan,
+            "p_misfit": curve.p_misfit if curve else np.nan,
+            "misfit": bool(curve and decisions.misfits(curve)),
+        }
+
+
+def source_differences(effects: Effects) -> pd.DataFrame:
+    """The `tests` table: response minus stimulus, taking the two as cells that share a width."""
+    rows = []
+    for (source, lag), stimulus in effects.items():
+        if source == "stimulus":
+            both = Effect.of(
+                stimulus.sums.beside(effects["response", lag].sums),
+                stimulus.candidates,
+                stimulus.largest_error,
+            )
+            difference = replace(both, allowances=stimulus.allowances).test(
+                np.array([[-1.0, 1.0]]), independent=False
+            )
+            rows.append({"test": DIFFERENCE, "lag": lag, **difference.columns("difference")})
+    return stack(rows)
+
+
+def robust_tables(
+    findings: Findings, effects: Effects, splits: Sequence[Split], inducer_lag: int, rng: np.random.Generator
+) -> dict[str, pd.DataFrame]:
+    """Every table but those that compare conditions."""
+    study, trials = findings.study, findings.study.trials
+    curves = {(source, 1): findings.free_curve(source) for source in SOURCES}
+    orders = {
+        "previous": trials.neighbours(1),
+        "next": trials.neighbours(-1),
+        "shuffled": shuffled_neighbours(trials, rng),
+    }
+    seeming = controls(findings, orders["shuffled"])
+    before, after = accounting.errors_before_and_after(study)
+
+    def more(question: Question, effect: Effect) -> Columns:
+        slope, distant = effect.test(slope=True), seeming.get(("distant", question[0]))
+        return {
+            "at_bound": decisions.at_bound(effect),
+            "slope": slope.value,
+            "slope_ci_low": slope.ci_low,
+            "slope_ci_high": slope.ci_high,
+            "slope_standard_error": slope.standard_error,
+            "baseline": distant.value if distant and question[1] == 1 else np.nan,
+            "folded_error": folded_error(study.distances(*question), after, trials.space),
+            **effect.counts(),
+        }
+
+    def fit(order: str, against: str, distance: Floats) -> Floats:
+        source = "overall" if against == "stimulus" else against
+        effect = effects[source, 1 if source in SOURCES else inducer_lag]
+        return findings.curve(effect, distance) * (1 if order == "previous" else np.nan)
+
+    rows = zip(estimates(effects, curves), effects.items(), strict=True)
+    named = replace(trials, inducers={name: study.columns[name] for name in study.inducers})
+    return {
+        "effects": stack(estimate | more(*item) for estimate, item in rows),
+        "participants": stack(_individuals(trials.labels("participant"), *item) for item in effects.items()),
+        "tests": source_differences(effects),
+        "controls": stack(
+            {"control": c, "source": s, **tested.columns()} for (c, s), tested in seeming.items()
+        ),
+        "free_curves": stack(_free_curve(source, curve) for (source, _), curve in curves.items()),
+        "decisions": _decisions(
+            findings, [s for (s, _), curve in curves.items() if decisions.misfits(curve)], splits
+        ),
+        "curves": bias_curves(named, after, orders, fit, inducer_lag),
+        "stimulus_bias": stimulus_bias(trials, before, after),
+        **accounting.tables(
+            study, np.max([effect.pool.trials[:, 0] for effect in findings.measured.values()], axis=0)
+        ),
+    }
+
+
+def _individuals(names: Sequence[str], question: Question, effect: Effect) -> Columns:
+    own = {name: values[:, 0] for name, values in effect.individuals().columns().items()}
+    return {
+        "participant": names,
+        "source": question[0],
+        "lag": question[1],
+        **own,
+        "n_trials": effect.sums.trials[:, 0],
+    }
+
+
+def _free_curve(source: str, curve: FreeCurve) -> Columns:
+    return {
+        "source": source,
+        "distance": curve.distance,
+        "height": curve.height,
+        "ci_low": curve.height - curve.margin,
+        "ci_high": curve.height + curve.margin,
+        "fit": curve.fitted,
+        "lobe": np.isin(np.arange(len(curve.distance)), curve.lobes()),
+    }
+
+
+def _decisions(findings: Findings, misfit: Sequence[str], splits: Sequence[Split]) -> pd.DataFrame:
+    made = decisions.record(
+        findings.study,
+        by_participant=all(effect.pool.by_participant for effect in findings.measured.values()),
+        drift=findings.drift,
+        hidden_blocks=findings.hidden_blocks,
+        misfit=misfit,
+        own_widths=[f"{split.source} at lag {split.lag}" for split in splits if split.effect.own_widths],
+        tracking=[split.design.factors[0].name for split in splits if split.selection is not None],
+    )
+    return pd.DataFrame(made, columns=["decision", "applies", "consequence"])
