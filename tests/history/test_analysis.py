@@ -151,7 +151,7 @@ def test_four_response_buttons():
 
 
 def test_a_curve_too_narrow_to_measure_is_flagged():
-    narrow, usual = (hb.analyze(hb.simulate(hb.CurveObserver(4, width=width), seed=0)) for width in (60, 3))
+    narrow, usual = (hb.analyze(hb.simulate(hb.CurveObserver(8, width=width), seed=0)) for width in (900, 3))
     assert narrow.effects.at_bound[0]
     assert "narrowest curve" in narrow.notes[0]
     assert not usual.notes

@@ -204,7 +204,8 @@ def _check(
     one_of("by", by, ("current", "previous", "transition"))
     if unknown := [name for name in assigned if name not in trials.moderators]:
         raise InputError(
-            f"assigned has {listed(unknown)}, but the moderators are: " f"{listed(list(trials.moderators)) or 'none'}."
+            f"assigned has {listed(unknown)}, but the moderators are: "
+            f"{listed(list(trials.moderators)) or 'none'}."
         )
     if method == "robust":
         if changed := [

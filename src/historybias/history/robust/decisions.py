@@ -114,7 +114,9 @@ def selection_factors(study: Study, binned: Errors) -> Floats | None:
     counts = np.bincount(bins, minlength=binned.n_cells)
     factors = ratio(np.bincount(bins, shares, binned.n_cells), counts, shares.mean())
     chi_square = counts @ (factors - shares.mean()) ** 2 / shares.var()
-    return factors / shares.mean() if chi_square > max(int(np.count_nonzero(counts)) - 1, 1) * Z_95**2 else None
+    return (
+        factors / shares.mean() if chi_square > max(int(np.count_nonzero(counts)) - 1, 1) * Z_95**2 else None
+    )
 
 
 def record(
