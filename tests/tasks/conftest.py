@@ -8,7 +8,7 @@ from tests.tasks.participant import BROWSER, launch, window
 def browser():
     if not BROWSER:
         pytest.skip("no Chromium or Chrome is on PATH, so the experiments were not run in a browser")
-    with sync_playwright() as playwright, launch(playwright) as running:
+    with sync_playwright() as playwright, launch(playwright.chromium) as running:
         yield running
 
 

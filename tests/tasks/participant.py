@@ -7,14 +7,16 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from historybias.tasks.server import Links
+
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-SIDE = 300
-# With these sizes a degree is 19 pixels, and every preset but sheehan2023 fits the window.
+# In a window of 300 pixels a degree is then 19, and every preset but sheehan2023 fits.
 SIZES = {"screen_width": 15.7, "distance": 57}
 
 # Queues each new phase, with the pixels as they were drawn, and each screen of text.
@@ -22,7 +24,7 @@ WATCH = """(watched) => {
   const queue = [];
   let wake = () => {};
   const tell = (event) => { queue.push(event); wake(); };
-  window.pixels = () => {
+  const pixels = () => {
     const canvas = document.querySelector("canvas");
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     const green = new Uint8Array(data.length / 4).map((_, i) => data[4 * i + 1]);
@@ -49,13 +51,13 @@ WATCH = """(watched) => {
 }"""
 
 
-def launch(playwright):
+def launch(chromium):
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    return playwright.chromium.launch(executable_path=BROWSER, args=FLAGS, chromium_sandbox=not is_root)
+    return chromium.launch(executable_path=BROWSER, args=FLAGS, chromium_sandbox=not is_root)
 
 
-def window(browser, side=SIDE, **options):
-    size = {"width": side, "height": side}
+def window(browser, width=300, height=None, **options):
+    size = {"width": width, "height": height or width}
     return browser.new_context(viewport=size, screen=size, **options)
 
 
@@ -69,6 +71,10 @@ def server(folder, port=0):
             yield process, process.stdout.readline().strip()
         finally:
             process.kill()
+
+
+def own_link(address, study, name="1"):
+    return f"http://{urlsplit(address).netloc}/run/{name}/{Links(study).secret(name)}/"
 
 
 def hurried(task):
@@ -126,19 +132,24 @@ class Participant:
                 self.answers[event["phase"]](self)
         raise AssertionError("The session did not end.")
 
-    def look(self):
-        return self._image(*self.page.evaluate("pixels()"))
-
-    def point(self, angle, confirm=True):
-        centre = self.page.viewport_size["width"] / 2
-        radius, angle = 0.9 * centre, np.radians(angle)
-        self.page.mouse.click(centre + radius * np.sin(angle), centre - radius * np.cos(angle))
-        if confirm:
-            self.page.keyboard.press("Space")
+    def point(self, angle):
+        x, y = (self.page.viewport_size[side] / 2 for side in ("width", "height"))
+        radius, angle = 0.9 * y, np.radians(angle)
+        self.page.mouse.click(x + radius * np.sin(angle), y - radius * np.cos(angle))
+        self.page.keyboard.press("Space")
 
     @staticmethod
     def _image(text, width):
         return np.frombuffer(base64.b64decode(text), np.uint8).reshape(-1, width).astype(float)
+
+
+HONEST = {"report": lambda person: person.point(tilt(person.seen["stimulus"]))}
+
+
+def reports(count):
+    """A test for `Participant.run` that stops at the dial after `count` trials."""
+    left = iter(range(count, -1, -1))
+    return lambda event: event.get("phase") == "report" and not next(left)
 
 
 def attracted(amplitude, noise, rng):

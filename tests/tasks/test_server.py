@@ -4,11 +4,14 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
 import historybias as hb
+from historybias.cli import main
+from historybias.tasks.records import Records
 from historybias.tasks.server import MAX_REQUEST_BYTES, Links, lab_app
 from historybias.tasks.study import Study
 from tests.tasks.participant import server
@@ -148,6 +151,14 @@ def test_lists_are_handed_out_once_and_ids_stay_apart_as_text(study, client):
     assert cells[:6] == ["", "1 of 12", "4.0°", "0", "0", "1"]
 
 
+def test_a_page_of_a_replaced_experiment_cannot_write(study):
+    stale = link(study, "1")
+    hb.task("orientation", 30, 12, seed=1, practice=0, out=study, replace=True)
+    client = lab_app(Study.open(study), Links(study), None).test_client()
+    assert client.post(stale + "trial", json=trial(1)).status_code == 404
+    assert client.post(link(study, "1") + "trial", json=trial(1)).status_code == 200
+
+
 def test_an_edited_file_is_never_written_over(study, client):
     url, path = link(study, "1") + "trial", study / "data/participant_1.csv"
     for number in (1, 2):
@@ -158,6 +169,30 @@ def test_an_edited_file_is_never_written_over(study, client):
         assert "has been edited" in client.post(url, json=trial(2)).text
         assert "has been edited" in client.get(link(study, "experimenter")).text
         assert path.read_text() == text
+
+
+def test_a_trial_that_cannot_be_written_is_asked_for_again(study, client):
+    (study / "data").write_text("in the way")
+    assert client.post(link(study, "1") + "trial", json=trial(1)).status_code == 503
+    (study / "data").unlink()
+    assert client.post(link(study, "1") + "trial", json=trial(1)).status_code == 200
+
+
+def test_a_study_in_progress_is_analysed_with_no_options_and_its_faults_are_counted(tmp_path):
+    study = hb.task("sheehan2023", 3, 90, seed=0, practice=2, out=tmp_path / "study")
+    records, rng = Records(Study.open(study)), np.random.default_rng(0)
+    records.deal("someone")
+    for name, done in (("1", 92), ("2", 80), ("3", 1)):
+        for row in pd.DataFrame(**records.study.trials(name))[:done].itertuples():
+            number, response = row.trial_number, (row.stimulus + rng.normal(0, 6)) % 180
+            faults = {"timing_failed": int(number % 10 == 0), "focus_lost": int(number == 5)}
+            records.add(name, trial(number, response=response, **faults))
+    trials = hb.read_trials(study, where="not timing_failed and not focus_lost")
+    assert trials.usable().sum() == 90 + 78 - 16 - 2
+    assert (trials.neighbours(1) < 0).sum() == 8  # the practice and three blocks of each
+    assert main(["analyze", str(study), "--out", str(tmp_path / "out")]) == 0
+    report = (tmp_path / "out/report.html").read_text("utf-8")
+    assert re.search(r"timing.failed[^.<]*18|18[^.<]*timing.failed", report) and "someone" not in report
 
 
 def test_thirty_at_once_lose_nothing_to_a_killed_server(study):

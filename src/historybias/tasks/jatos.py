@@ -33,7 +33,8 @@ def export_jatos(study: str | Path, out: str | Path = "study.jzip", *, redirect:
         raise InputError(f"redirect is {redirect!r}. Give a whole address that begins with https://.")
     names = [*PLAYER_FILES, *map(list_file, opened.lists)]
     assets = {name: (opened.folder / "task" / name).read_bytes() for name in names}
-    assets[DESCRIPTION] = opened.script(host="jatos", redirect=redirect)
+    # The lab's sizes are not those of a participant's own screen.
+    assets[DESCRIPTION] = opened.script(host="jatos", redirect=redirect, screen_width=None, distance=None)
     assets["index.html"] = assets["index.html"].replace(
         _FIRST_SCRIPT, b'<script src="jatos.js"></script>\n    ' + _FIRST_SCRIPT
     )

@@ -25,6 +25,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
     "form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -69,13 +70,16 @@ def serve(study: str | Path, *, host: str = "127.0.0.1", port: int = 8750) -> No
 
 
 class Links:
-    """The secrets in a study's addresses. They last as long as its file `private/key`."""
+    """The secrets in a study's addresses. They last as long as its file `private/key`.
+
+    They change with the experiment too, or a page left open could answer one list's trials with another's.
+    """
 
     def __init__(self, folder: Path) -> None:
         if not (path := folder / "private" / "key").exists():
             write_durably(path, secrets.token_hex(32).encode())
             path.chmod(0o600)
-        self._key = path.read_bytes()
+        self._key = path.read_bytes() + Study.open(folder).description["id"].encode()
 
     def secret(self, owner: str) -> str:
         return hmac.new(self._key, owner.encode(), "sha256").hexdigest()[:24]
@@ -116,6 +120,13 @@ def lab_app(study: Study, links: Links, hosts: list[str] | None) -> Flask:
             (error.description, error.code) if isinstance(error, HTTPException) else (str(error), 409)
         )
         return Response(words, status, mimetype="text/plain")
+
+    @app.errorhandler(OSError)
+    def ask_again(error: OSError) -> Response:
+        app.logger.error("%s. Is the disk full, or the file open in another program?", error)
+        return Response(
+            "The server could not use its files. Its window says why.", 503, mimetype="text/plain"
+        )
 
     @app.get("/run/<name>/<secret>/")
     @app.get("/run/<name>/<secret>/<file>")

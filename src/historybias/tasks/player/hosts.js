@@ -73,28 +73,33 @@ historybias.hosts = {
     };
   },
 
-  /** No server: the trials stay in this browser's storage, and are downloaded at the end. */
+  /** No server: the trials stay in this browser's database, and are downloaded at the end. */
   browser() {
     const { lists, id } = historybias.study;
-    let list;
-    const key = (index) => `historybias ${id} ${list} ${index}`;
-    const lines = () => {
-      const stored = [];
-      while (localStorage[key(stored.length)]) stored.push(localStorage[key(stored.length)]);
-      return stored;
-    };
+    let list, database, lines;
+    const trials = (mode) => database.transaction("trials", mode, { durability: "strict" }).objectStore("trials");
+    const outcome = (request, success = "success") =>
+      new Promise((resolve, reject) => {
+        request.addEventListener(success, () => resolve(request.result));
+        request.onerror = request.onabort = () => reject(request.error);
+      });
     return {
       async start(ask) {
         const words = "No server is running, so the trials stay in this browser until the end.";
         [list] = await ask(words, [{ label: "Participant number", min: 1, max: lists.length, step: 1 }]);
-        const stored = lines(), segment = JSON.parse(stored.at(-1) ?? "{}").segment;
-        return { list: `${list}`, participant: `${list}`, done: stored.length, segment };
+        const opening = indexedDB.open(`historybias ${id} ${list}`);
+        opening.onupgradeneeded = () => opening.result.createObjectStore("trials");
+        database = await outcome(opening);
+        lines = await outcome(trials("readonly").getAll());
+        const { segment } = JSON.parse(lines.at(-1) ?? "{}");
+        return { list: `${list}`, participant: `${list}`, done: lines.length, segment };
       },
       save(row, done) {
-        localStorage[key(done - 1)] = `${JSON.stringify(row)}\n`;
+        lines[done - 1] = `${JSON.stringify(row)}\n`;
+        return outcome(trials("readwrite").put(lines[done - 1], done).transaction, "complete");
       },
       finish() {
-        const href = URL.createObjectURL(new Blob(lines())), download = `participant_${list}.jsonl`;
+        const href = URL.createObjectURL(new Blob(lines)), download = `participant_${list}.jsonl`;
         Object.assign(document.createElement("a"), { href, download }).click();
         return `Please tell the experimenter that your answers were downloaded as ${download}.`;
       },
