@@ -37,7 +37,8 @@ def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, An
     if absent := [key for key in ESSENTIAL if merged[key] is None]:
         raise InputError(
             f"Give {', '.join(absent)} (in a command, {' '.join(f'--{key}' for key in absent)}). Stimulus "
-            "and response name columns. The period is 180 for orientation, 360 for direction, or 'linear'."
+            "and response name columns. The period is 180 for orientation, 360 for direction, or 'linear'. "
+            "A study from `historybias task` needs none of these, once it has saved a trial."
         )
     return merged
 
