@@ -88,3 +88,26 @@ def test_a_quoted_column_is_named_without_its_backticks():
     options = dict.fromkeys(["condition", "moderator", "inducer"], "`Set Size`")
     trials = hb.read_trials(TABLE, stimulus="s", response="r", period="linear", **options)
     assert [*trials.factors, *trials.moderators, *trials.inducers] == ["Set Size"] * 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "text", "expected"),
+    [
+        (["a-5.png", "a-22.5.png", "+", "a-0.png"], "number(c)", [5, 22.5, np.nan, 0]),
+        (["a-5.png", "a5.png", "a-1.png", "7"], "number(c)", [-5, 5, -1, 7]),
+        (["set2/a_-5", "set2/a_-6", "set2/a_-7", ""], "number(c)", [-5, -6, -7, np.nan]),
+        (["L_5_c2", "R_6_c3", "Block 1", "L_8_c2"], "number(c, '_')", [5, 6, np.nan, 8]),
+        (['{"a": {"B": 1}}', "{'a': {'b': 2}}", "{}", "no"], "c.a.b", [1, 2, np.nan, np.nan]),
+    ],
+)
+def test_values_inside_cells(cells, text, expected):
+    trials = hb.read_trials(
+        TABLE.assign(c=cells), stimulus="s", response="r", period="linear", moderator=text
+    )
+    np.testing.assert_array_equal(trials.values("moderator_1"), expected)
+
+
+def test_text_of_another_form_is_not_taken_for_a_value():
+    table = TABLE.assign(c=["a_5", "a_6", "Block 2", "a_7"])
+    with pytest.raises(hb.InputError, match=r"'Block 2'.*number\(c, 'a_'\)"):
+        hb.read_trials(table, stimulus="number(c)", response="r", period="linear")

@@ -114,3 +114,41 @@ def test_a_third_choice_must_be_declared(judged):
         np.testing.assert_array_equal(
             read_choices(table, **options).values("choice"), [np.nan, *judged.side[1:]]
         )
+
+
+@pytest.mark.parametrize("coding", [(-1, 1), (0, 1), ("ccw", "cw")])
+def test_feedback_is_coded_like_the_choice(judged, coding):
+    table = judged.assign(c=judged.side, f=np.where(judged.s > 0, coding[1], coding[0]))
+    table = table.eval("s = s + 50\nr = r + 50")
+    trials = read_choices(table, feedback="f", boundary=50, where="c == f")
+    np.testing.assert_array_equal(trials.values("feedback"), np.sign(judged.s))
+    np.testing.assert_array_equal(trials.table.selected, judged.side == np.sign(judged.s))
+
+
+def test_right_or_wrong_is_not_taken_for_a_side(judged):
+    with pytest.raises(hb.InputError, match="whether the choice was right"):
+        read_choices(judged.eval("c = side\nf = 1 * (side * s > 0)"), feedback="f")
+
+
+@pytest.mark.parametrize("period", [180, "linear"])
+def test_compressed_reports_pass(judged, period):
+    assert len(read_choices(judged.eval("c = side\nr = 0.3 * r"), period=period)) == 200
+
+
+def test_each_criterion_is_counted_and_those_on_the_outcome_are_known(read, clean):
+    error = (clean.resp - clean.ori + 90) % 180 - 90
+    table = clean.assign(miss=np.radians(error), good=error.abs() < 15)
+    texts = ["trial > 10", "ori < 170", "abs(error) < 20", "miss < 0.3", "good", "resp != 5"]
+    found = read(table, where=" and ".join(texts)).settings["criteria"]
+    masks = [
+        clean.trial > 10,
+        clean.ori < 170,
+        error.abs() < 20,
+        table.miss < 0.3,
+        table.good,
+        clean.resp != 5,
+    ]
+    left = [720, *np.cumprod(masks, axis=0).sum(axis=1)]
+    assert [item["text"] for item in found] == texts
+    assert [item["removed"] for item in found] == list(-np.diff(left))
+    assert [item["on_outcome"] for item in found] == [False, False, True, True, True, True]

@@ -173,6 +173,8 @@ def label(value: object) -> str:
     if isinstance(value, float | np.floating):
         return str(int(value)) if float(value).is_integer() else f"{float(str(value)):.12g}"
     text = str(value).strip()
+    if re.fullmatch(r"-?\d\.\d{6,}e[+-]\d\d", text):  # as NumPy and MATLAB write every number
+        return label(float(text))
     if decimal := re.fullmatch(r"(-?\d+)[.,](\d+)", text):
         whole, fraction = decimal.groups()
         return whole if fraction in ("0", "00") else f"{whole}.{fraction}"
@@ -186,7 +188,8 @@ def fold(text: str) -> str:
 
 def shown(text: str, most: int = 60) -> str:
     """The start of some text from a file, fit to print."""
-    return "".join(x if x.isprintable() else " " if x.isspace() else "?" for x in text[:most])
+    legible = re.sub(r"\\x[0-9a-f]{2}", "?", text[:most])
+    return "".join(x if x.isprintable() else " " if x.isspace() else "?" for x in legible)
 
 
 def natural_order(text: str) -> tuple[float, list[str | int], str]:

@@ -95,9 +95,9 @@ def _trusted(columns: Columns, role: str, values: Floats, trial: Ints, selected:
         other, text = rows[np.argmax(values[rows] != values[rows[0]])], columns.request.texts(role)[0]
         raise InputError(
             f"Two rows of one trial disagree: {columns.place(text, rows[0])} is {values[rows[0]]:.10g}, but "
-            f"{columns.place(text, other)} is {values[other]:.10g}. If only one kind of row holds the {role}, "
-            "select that kind with where. If they are different trials with one number, name what sets them "
-            "apart as block."
+            f"{columns.place(text, other)} is {values[other]:.10g}. If only one kind of row holds the "
+            f"{role}, select that kind with where. If they are different trials with one number, name what "
+            "sets them apart as block."
         )
     return np.asarray(trusted & ~_any(wrong, trial))
 
@@ -119,7 +119,7 @@ def _any(marked: Bools, group: Ints) -> Bools:
 
 
 def _share(marked: Bools, among: Bools, group: Ints) -> Floats:
-    """The share of the rows `among` each row's group that are marked, or a half if there are none."""
+    """The share of the rows `among` each row's group that are marked, or a half of none."""
     return np.asarray(
         ((np.bincount(group, marked & among) + 1e-9) / (np.bincount(group, among) + 2e-9))[group]
     )

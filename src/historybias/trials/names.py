@@ -1,7 +1,6 @@
 """What the names of files, folders and worksheets say about who responded."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,8 @@ _SESSION = (
 _TIME = r"(?:19|20)\d\d[-_]?(?:\d\d|[a-z]{3})[-_]?\d\d(?:[-_t ]?\d\d[h.:_-]?\d\d(?:[.:_-]?\d+)*)?(?!\d)"
 _RANDOM = r"(?=(?:[a-z]*\d+){3})[a-z\d]{8,}"  # such as a recruitment code
 _WORD = re.compile(rf"{_TIME}|{_RANDOM}|{_SESSION}|{_PERSON}|[^\W\d_]+\d*|\d+", re.IGNORECASE)
+# A field that touches a * ends with its word, and one that touches another field ends with its number.
+_FIELD_ENDS = {"*": r"(?![^\W_])", "{": r"(?<=\d)(?!\d)", "": ""}
 _BIDS = re.compile(r"(?<![^/_])(sub|ses|task|run)-([A-Za-z0-9]+)")
 _JATOS = re.compile(r"study_result_\d+(?=/comp-result_\d+/)")
 
@@ -103,8 +104,9 @@ def _regex(pattern: str) -> re.Pattern[str]:
             parts[i] = "[^/]*" if i % 2 else re.escape(part)
         elif fields.index(part) < sum(other.startswith("(?P") for other in parts[:i]):
             parts[i] = f"(?P={part[1:-1]})"
-        else:  # before *, a field takes a whole word
-            parts[i] = rf"(?P<{part[1:-1]}>[^/\[\]]+?)" + r"(?![^\W_])" * (parts[i + 1 : i + 3] == ["", "*"])
+        else:
+            touching = parts[i + 2][0] if parts[i + 1 : -1][:1] == [""] else ""
+            parts[i] = rf"(?P<{part[1:-1]}>[^/\[\]]+?){_FIELD_ENDS[touching]}"
     return re.compile(rf"(?<![^/]){''.join(parts)}(?:\[[^/]*)?$", re.IGNORECASE)
 
 
@@ -130,14 +132,9 @@ def _refuse_several_each(names: list[str]) -> None:
     others = [i for i, column in enumerate(places) if i not in occasions and len(set(column)) > 1]
     if len(names) == 1 or any(len(set(places[i]) - {""}) == len(names) for i in coded or others):
         return
-    if (
-        not coded
-        and not others
-        and not any(_is(_SESSION, x) for i in occasions for x in set(places[i][1:]) - {places[i][0]})
-    ):
+    sessions = [i for i in occasions if len(set(places[i])) > 1 and not _is(_TIME, places[i][0])]
+    if not (coded or others or sessions):
         return  # only the time differs, as when nobody typed a code
-    if not coded and max(Counter(own[0] for own in words if own).values(), default=1) == 1:
-        return
     person = max(coded or others, key=lambda i: len(set(places[i]) - {""}) * all(places[i]), default=None)
     pattern = _suggestion(names[0], places, person, occasions)
     found = [_match(pattern, name) for name in names]

@@ -129,3 +129,26 @@ def test_sorted_rows(read, clean, keys, ascending):
 def test_stimuli_that_rise_block_by_block_are_in_order(read, clean):
     table = clean.assign(ori=clean.trial // 10 * 14)
     assert read(table.assign(resp=table.ori + clean.resp % 5), trial=None, block="ori").order_fault is None
+
+
+@pytest.mark.parametrize("change", ["rounded", "shuffled", "part"])
+def test_an_edited_copy_is_refused(read, clean, change):
+    table = clean.assign(resp=clean.resp + np.random.default_rng(0).uniform(-0.4, 0.4, 720))
+    own = table[:120].assign(who="P7")
+    copies = {"rounded": own.round(), "shuffled": own.sample(frac=1, random_state=0), "part": own[50:80]}
+    with pytest.raises(hb.InputError, match="hold the same trials"):
+        read(pd.concat([table, copies[change]]), trial=None)
+
+
+def test_an_unnamed_counter_shows_sorting_and_gaps(read, clean):
+    by_condition = clean.assign(cue=np.random.default_rng(0).integers(2, size=720)).sort_values(
+        ["who", "cue"]
+    )
+    assert 'add trial="trial"' in read(by_condition, trial=None).order_fault
+    trials = read(clean[clean.trial != 17], trial=None)
+    assert (trials.order_fault, np.sum(trials.neighbours(1) < 0)) == (None, 12)
+
+
+def test_a_linear_error_is_no_response():
+    table = durations([800, 1200, 1600])
+    assert 'response="s + r"' in reading.refusal(table.eval("r = r - s"), "linear")

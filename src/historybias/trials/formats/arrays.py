@@ -13,6 +13,7 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.trials.cells import Column, label
 from historybias.trials.formats.headers import SHORTEST_TABLE, by_position
+from historybias.trials.formats.rehearsal import rehearsed
 from historybias.trials.sheet import Sheet, limit_rows
 from historybias.trials.sources import File, limited_archive
 
@@ -27,7 +28,7 @@ def matlab_sheets(file: File) -> Iterator[Sheet]:
         path = file.path
         if file.place != path:  # mat-io reads only from disk
             (path := Path(folder, "unpacked.mat")).write_bytes(file.read())
-        variables = load_from_mat(path)
+        variables = rehearsed(lambda: load_from_mat(path))
     return _tables(file.name, "", {key: x for key, x in variables.items() if not key.startswith("__")}, {})
 
 
@@ -61,6 +62,7 @@ def r_sheets(file: File) -> Iterator[Sheet]:
         raise InputError(f"{file.name} is R data. To read it, run: pip install 'historybias[r]'") from None
     # As a plain list of columns, a data frame may hold matrices and dates.
     constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, "data.frame": lambda columns, _: columns}
+    constructors["lm"] = lambda *_: None  # a fitted model keeps a copy of its data
     parsed = rdata.parser.parse_data(file.read(), extension=file.place.suffix.lower())
     _forget_functions(parsed.object, rdata.parser.RObjectType)
     return _inside(file.name, "", rdata.conversion.convert(parsed, constructors), {})
