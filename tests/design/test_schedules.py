@@ -89,7 +89,9 @@ def test_the_seed_fixes_a_schedule_and_participants_differ():
     assert table.stimulus[:50].tolist() != table.stimulus[50:].tolist()
 
 
-@pytest.mark.parametrize(("label", "message"), [("[1]", "as code"), ("None", "blank"), ("NA", "blank")])
+@pytest.mark.parametrize(
+    ("label", "message"), [("[1]", "as code"), ("None", "blank"), ("NA", "blank"), ("B", "more than case")]
+)
 def test_a_label_that_psychopy_would_change_is_refused(tmp_path, label, message):
     with pytest.raises(hb.InputError, match=message):
         write_schedule(hb.schedule(conditions=[label, "b"]), tmp_path)

@@ -137,7 +137,7 @@ class Design:
     def _digest(self) -> str | None:
         if self.template is None:
             return None
-        rows = pd.util.hash_pandas_object(self.template.table.astype(str), index=False).to_numpy()
+        rows = pd.util.hash_pandas_object(self.template.table, index=False, categorize=False).to_numpy()
         return hashlib.sha256(repr(list(self.template.table)).encode() + rows.tobytes()).hexdigest()[:16]
 
     def _fresh(self, people: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from historybias.design.designs import Design
 from historybias.design.templates import LIST_NUMBER
 from historybias.results import output
 from historybias.results.table_text import csv_bytes, csv_parts, is_formula, json_parts
+from historybias.trials.cells import fold
 from historybias.trials.table import Trials
 
 _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
@@ -89,8 +90,15 @@ def schedule(
 def labels(conditions: Collection[object]) -> list[str]:
     """The names of conditions as text."""
     names = [str(name) for name in conditions]
-    if isinstance(conditions, str) or len(set(names)) < len(names) or not all(map(str.strip, names)):
-        raise InputError(f"The conditions are {conditions!r}. Give a list of names that differ.")
+    # Names that differ only in case or spacing would be one condition when the data are read.
+    if (
+        isinstance(conditions, str)
+        or len(set(map(fold, names))) < len(names)
+        or not all(map(str.strip, names))
+    ):
+        raise InputError(
+            f"The conditions are {conditions!r}. Give a list of names that differ by more than case."
+        )
     return names
 
 

@@ -97,8 +97,5 @@ def _frames(source: Any) -> Iterator[pd.DataFrame]:
             frame = pd.DataFrame(
                 dict(zip(sheet.header, sheet.load(range(len(sheet.header)), labels), strict=True))
             )
-            yield (
-                frame
-                if "participant" in frame or LIST_NUMBER in frame
-                else frame.assign(participant=sheet.name)
-            )
+            says_whose = "participant" in frame or LIST_NUMBER in frame
+            yield frame if says_whose else frame.assign(participant=sheet.name)
