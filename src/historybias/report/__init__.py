@@ -27,7 +27,7 @@ def render(result: "Result") -> tuple[bytes, dict[str, bytes]]:
 
 def figures(result: "Result") -> dict[str, str]:
     """The name and title of each figure of the report."""
-    return {name: picture.title for name, picture in _pictures(result).items()}
+    return {name: picture.title for name, picture in _page(result).pictures().items()}
 
 
 def plot(result: "Result", target: "Target | None", figure: str | None = None) -> "Target":
@@ -57,14 +57,9 @@ def figure_file(result: "Result", figure: str, path: Path, width_mm: float, heig
 
 
 def _picture(result: "Result", name: str) -> "Picture":
-    pictures = _pictures(result)
+    pictures = _page(result).pictures()
     one_of("figure", name, pictures)
     return pictures[name]
-
-
-def _pictures(result: "Result") -> dict[str, "Picture"]:
-    page = _page(result)
-    return page.pictures() | {picture.name: picture for picture in page.variants}
 
 
 def _page(result: "Result") -> "Page":

@@ -15,7 +15,7 @@ import scipy
 
 from historybias.common.wording import listed
 from historybias.report import svg
-from historybias.report.page import Block, Page, Table
+from historybias.report.page import Block, Page, Picture, Table
 from historybias.results import display
 from historybias.results.result import Result
 
@@ -38,7 +38,7 @@ class _Grid:
 
 def document(result: Result, page: Page) -> tuple[bytes, dict[str, bytes]]:
     """The HTML, and each picture's SVG under its file name."""
-    drawn = svg.draw_all(page.pictures().values())
+    drawn = svg.draw_all(picture for picture in page.pictures().values() if picture.on_page)
     sections = [(section, groups) for section in page.sections if (groups := _groups(section.blocks))]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -62,11 +62,16 @@ def document(result: Result, page: Page) -> tuple[bytes, dict[str, bytes]]:
 
 def _groups(blocks: Sequence[Block]) -> list[tuple[str, list[Any]]]:
     """Runs of blocks of one type, under the type's name."""
-    shown = [block for block in blocks if not (block.frame.empty if isinstance(block, Table) else not block)]
     return [
         (kind.__name__, [_grid(block) if isinstance(block, Table) else block for block in run])
-        for kind, run in groupby(shown, type)
+        for kind, run in groupby(filter(_is_shown, blocks), type)
     ]
+
+
+def _is_shown(block: Block) -> bool:
+    if isinstance(block, Table):
+        return not block.frame.empty
+    return block.on_page if isinstance(block, Picture) else bool(block)
 
 
 def _grid(table: Table) -> _Grid:

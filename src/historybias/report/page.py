@@ -19,6 +19,8 @@ class Picture:
         Draws the panel on the Axes that it is given.
     height, left
         The panel's height and its left margin, in inches. Every panel has the width of a phone.
+    on_page
+        Whether the report shows it. If not, it is only drawn when a user asks for it by name.
     """
 
     name: str
@@ -27,6 +29,7 @@ class Picture:
     caption: str = ""
     height: float = 2.8
     left: float = 0.65
+    on_page: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,19 +67,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A report. The template adds what was read, the verdict and notes above, and the settings below.
-
-    `variants` are pictures that the page does not show, but that users can ask for by name.
-    """
+    """A report. The template adds what was read, the verdict and notes above, and the settings below."""
 
     title: str
     sections: Sequence[Section]
     subtitle: str = ""
     methods: str = ""
     references: Sequence[str] = ()
-    variants: Sequence[Picture] = ()
 
     def pictures(self) -> dict[str, Picture]:
-        """Each picture on the page by its name, in order."""
+        """Each picture by its name, in the order of the page."""
         blocks = (block for section in self.sections for block in section.blocks)
         return {block.name: block for block in blocks if isinstance(block, Picture)}

@@ -1,14 +1,15 @@
 """The report of a serial-dependence analysis."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from historybias.common.wording import counted
 from historybias.history.result import DIFFERENCE, HistoryResult, nearest_effects
-from historybias.history.verdict import SOURCES
 from historybias.report import style
-from historybias.report.history import checks, comparisons, figures, methods
+from historybias.report.history import checks, comparisons, curves, figures, methods, shapeless, time_course
+from historybias.report.history.figures import SOURCES
 from historybias.report.history.parts import (
     INTERVAL,
     SLOPE,
@@ -33,12 +34,16 @@ _CONTROLS = {
 
 
 def page(result: HistoryResult) -> Page:
+    """What was asked comes first. The checks that come with every analysis are folded away."""
     sections = [
+        comparisons.planned(result),
         _effects(result),
         *comparisons.sections(result),
-        _curves(result),
+        shapeless.bias_curves(result),
+        time_course.section(result),
+        shapeless.model_free(result),
+        shapeless.scatter(result),
         _stimulus_bias(result),
-        _lags(result),
         _controls(result),
         *checks.sections(result),
         _participants(result),
@@ -49,9 +54,9 @@ def page(result: HistoryResult) -> Page:
 
 def plot(result: HistoryResult, target: style.Target) -> None:
     """The bias curves, and beside them the effects if the target is a Figure."""
-    curves, *others = style.panels(target, 2)
-    figures.curves(curves, result, "previous", SOURCES[1:])
-    curves.legend(frameon=False)  # Inside the Axes, so that the user can add a title.
+    first, *others = style.panels(target, 2)
+    curves.both_sources(first, result, "previous")
+    first.legend(frameon=False)  # Inside the Axes, so that the user can add a title.
     for axes in others:
         figures.forest(axes, result, nearest_effects(result.effects), "source")
 
@@ -77,8 +82,6 @@ def _effects(result: HistoryResult) -> Section:
             ),
             _differences(result),
             _shapes(result),
-            "The folded error is the mean error toward the source. It needs no model, but it does not tell "
-            "one source from the other.",
             "" if space.circular else methods.STRAIGHT_LINE,
         ],
     )
@@ -94,7 +97,6 @@ def _shapes(result: HistoryResult) -> Table:
     unit = space.difference_unit
     columns = {
         "source": "Source",
-        "folded_error": f"Folded error ({unit})",
         "peak_distance": f"Peak at ({unit})",
     }
     if result.settings["shape"] == "dovm":
@@ -102,31 +104,7 @@ def _shapes(result: HistoryResult) -> Table:
     if space.circular:
         columns |= SLOPE
     columns |= {"n_trials": "Trials", "n_at_bound": "Fits at a bound"}
-    return Table(nearest_effects(result.effects), "Folded errors and the curves' shapes", columns)
-
-
-def _curves(result: HistoryResult) -> Section:
-    pictures = [
-        Picture(
-            f"curve-{against}" if against in SOURCES else f"curve-inducer-{place - 1}",
-            f"Against the previous {against}" if against in SOURCES else f"Against {against}",
-            partial(figures.curves, result=result, order="previous", againsts=[against]),
-        )
-        for place, against in enumerate([*SOURCES[1:], *figures.inducers(result)])
-    ]
-    scatter = Picture(
-        "scatter",
-        "Error scatter",
-        partial(figures.scatter, result=result),
-        "The SD of corrected errors in the same sliding windows, with no model. A dip near zero means that "
-        "reports are more precise after a similar trial.",
-    )
-    reading = (
-        "Sliding means of the corrected error, with 95% bands and a curve fitted to each alone. A curve "
-        "that rises through zero is attraction. The previous stimulus and response are much alike, so a "
-        "bias toward either shows in both: the effects above, not these heights, tell the sources apart."
-    )
-    return Section("Bias curves", [reading, *pictures, scatter])
+    return Table(nearest_effects(result.effects), "The curves' shapes", columns, folded=True)
 
 
 def _stimulus_bias(result: HistoryResult) -> Section:
@@ -140,43 +118,29 @@ def _stimulus_bias(result: HistoryResult) -> Section:
         caption += "This analysis did not correct for it, so the two curves are the same."
     else:
         caption += "Each participant's own bias is fitted and removed, after which the curve should be flat."
-    draw = partial(figures.stimulus_bias, result=result)
+    draw = partial(curves.stimulus_bias, result=result)
     picture = Picture("stimulus-bias", "Mean error by stimulus", draw, f"{caption} Bands are 95% intervals.")
-    return Section("Stimulus-specific bias", [picture])
-
-
-def _lags(result: HistoryResult) -> Section:
-    effects = result.effects[result.effects["source"].isin(SOURCES)]
-    if effects["lag"].nunique() == 1:
-        advice = (
-            "Only the previous trial was analysed. The option lags (such as --lags 5) looks further back."
-        )
-        return Section("Lags", [advice])
-    caption = "Lag 1 is the previous trial. Lines are 95% intervals, not corrected for the number of lags."
-    picture = Picture("lags", "Amplitude by lag", partial(figures.lags, result=result), caption)
-    columns = {"lag": "Lag", "source": "Source"} | estimate_columns(result)
-    return Section("Lags", [picture, Table(effects.sort_values("lag", kind="stable"), "Each lag", columns)])
+    return Section("Stimulus-specific bias", [picture], folded=True)
 
 
 def _controls(result: HistoryResult) -> Section:
     controls = result.controls
-    caption = "Lines are 95% intervals. By chance, one in twenty misses zero when there is nothing to find."
     blocks: list[Block] = [_CONTROLS[name] for name in controls["control"].unique()]
     blocks += [
         Picture(
             f"control-{order}",
             title,
-            partial(figures.curves, result=result, order=order, againsts=SOURCES[1:]),
-            "On the same scale as the bias curves.",
+            partial(curves.both_sources, result=result, order=order),
+            "Sliding means of the corrected error, with 95% bands.",
         )
         for order, title in {"next": "Against the next trial", "shuffled": "In shuffled order"}.items()
     ]
     columns = {"control": "Control", "source": "Source"} | estimate_columns(result)
     blocks += [
-        forest_picture(result, "controls", "The controls' amplitudes", controls, "control", caption),
-        Table(controls, "The controls' numbers", columns, folded=True),
+        replace(forest_picture(result, "controls", "The controls", controls, "control", ""), on_page=False),
+        Table(controls, "The controls' amplitudes, with uncorrected p", columns),
     ]
-    return Section("Controls", blocks)
+    return Section("Controls", blocks, folded=True)
 
 
 def _participants(result: HistoryResult) -> Section:
@@ -201,6 +165,7 @@ def _participants(result: HistoryResult) -> Section:
             Table(_amplitudes_by_participant(result), "Each participant's amplitudes", columns),
             Table(_without_blank_columns(result.quality), "Each participant's data", quality, folded=True),
         ],
+        folded=True,
     )
 
 
@@ -223,4 +188,5 @@ def _without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:
 def _left_out(result: HistoryResult) -> Section:
     total = counted(result.left_out["rows"].sum(), "row")
     sentence = f"The analysis left out {total}, each counted under the first reason that applies."
-    return Section("Rows left out", [sentence, Table(result.left_out)] if len(result.left_out) else ["None."])
+    blocks: list[Block] = [sentence, Table(result.left_out)] if len(result.left_out) else ["None."]
+    return Section("Rows left out", blocks, folded=True)

@@ -23,7 +23,9 @@ def _sensitivity(result: HistoryResult) -> Section:
     )
     columns = {"analysis": "Analysis", "source": "Source"} | estimate_columns(result)
     picture = forest_picture(result, "sensitivity", "Other ways to analyse", table, "analysis", caption)
-    return Section(title, [picture, Table(table, "The numbers under each choice", columns, folded=True)])
+    return Section(
+        title, [picture, Table(table, "The numbers under each choice", columns, folded=True)], folded=True
+    )
 
 
 def _design_check(result: HistoryResult) -> Section:

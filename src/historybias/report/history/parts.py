@@ -13,6 +13,12 @@ SLOPE = {"slope": "Slope at zero", "slope_ci_low": "95% CI"}
 INTERVAL = {"ci_low": "95% CI", "p_value": "p"}
 
 
+def source_names(result: HistoryResult) -> dict[str, str]:
+    """What stands for each source in a picture's name, which never holds users' text."""
+    inducers = {name: f"inducer-{place}" for place, name in enumerate(figures.inducers(result), 1)}
+    return {source: source for source in figures.SOURCES} | inducers
+
+
 def estimate_columns(result: HistoryResult) -> dict[str, str]:
     return {"amplitude": f"Amplitude ({space_of(result).difference_unit})"} | INTERVAL
 

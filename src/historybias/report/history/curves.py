@@ -1,0 +1,108 @@
+"""The panels that show errors against a distance or the stimulus. Each draws on the Axes that it is given."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from historybias.history.result import HistoryResult
+from historybias.report import style
+from historybias.report.history.figures import MARKS, SOURCES, dashes, mark
+from historybias.report.lookup import axis_unit, rows, space_of
+
+_LONGEST_NAME = 18
+_LEGEND_LETTERS = 46
+
+
+def effect(
+    axes: Axes,
+    result: HistoryResult,
+    source: str,
+    factor: str = "",
+    folded: bool = False,
+    differences: bool = False,
+) -> None:
+    """A source's sliding means with their bands and fits: for all trials, or at each level of a factor."""
+    alike = rows(result.effect_curves, factor=factor, folded=folded, is_difference=differences)
+    levels = rows(alike, source=source).groupby("level", sort=False)
+    names = [style.label(level, _LONGEST_NAME) for level, _ in levels]
+    for place, (_, curve) in enumerate(levels):
+        colour = style.colour(place + 2 * differences) if factor else mark(result, source)[0]
+        _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
+        fit = {"color": colour if factor else style.INK, "linewidth": 1.1, "linestyle": "--"}
+        axes.plot(curve["distance"].to_numpy(), curve["fit"].to_numpy(), **fit)
+    if alike["fit"].notna().any():
+        axes.plot([], [], color=style.INK, linewidth=1.1, linestyle="--", label="fit")
+    against = "stimulus" if source == "overall" else source
+    name = f"previous {against}" if source in SOURCES else style.label(source, _LONGEST_NAME)
+    quantity = "Difference in error" if differences else "Error toward it" if folded else "Corrected error"
+    axes.set(ylim=_limits(alike, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
+    _distance_axis(axes, result, name, folded)
+    style.legend(axes, max(1, _LEGEND_LETTERS // (max(map(len, names), default=0) + 6)))
+
+
+def both_sources(axes: Axes, result: HistoryResult, order: str) -> None:
+    """Sliding means against another trial's stimulus and response. Every order has the same scale."""
+    for against in SOURCES[1:]:
+        curve = rows(result.curves, order=order, against=against)
+        _sliding_mean(axes, curve, MARKS[against][0], against, dashes(against))
+    axes.set(ylim=_limits(result.curves, ["mean"]), ylabel=f"Corrected error ({axis_unit(result)})")
+    _distance_axis(axes, result, f"{order} trial", folded=False)
+    style.legend(axes)
+
+
+def stimulus_bias(axes: Axes, result: HistoryResult) -> None:
+    """Mean error against the current stimulus, before and after correction."""
+    table, space = result.stimulus_bias, space_of(result)
+    stimulus = table["stimulus"].to_numpy()
+    for name, colour, line in (("before", style.ORANGE, "--"), ("after", style.GREEN, "-")):
+        style.band(axes, stimulus, table[f"{name}_ci_low"], table[f"{name}_ci_high"], colour)
+        axes.plot(stimulus, table[name].to_numpy(), color=colour, linestyle=line, label=f"{name} correction")
+    if space.period:
+        _ticks(axes, 0.0, space.period, 5)
+    axes.set_ylim(_limits(table, ["before", "after"]))
+    axes.set(xlabel=f"Stimulus ({style.label(space.unit, 12)})", ylabel=f"Mean error ({axis_unit(result)})")
+    style.zero_line(axes)
+    style.legend(axes)
+
+
+def _sliding_mean(axes: Axes, curve: pd.DataFrame, colour: str, name: str, line: str) -> None:
+    distance, mean, low, high = curve[["distance", "mean", "ci_low", "ci_high"]].to_numpy().T
+    style.band(axes, distance, low, high, colour)
+    axes.plot(distance, mean, color=colour, linestyle=line, label=name)
+
+
+def _limits(table: pd.DataFrame, lines: list[str], symmetric: bool = True) -> tuple[float, float]:
+    """Vertical limits that hold zero and the `lines`, but not the wild bands of windows with few trials."""
+    inner, outer = (
+        np.nan_to_num(part, posinf=0, neginf=0) for part in (table[lines], table.filter(like="ci_"))
+    )
+    room = 0.7 * np.abs(inner).max(initial=0)
+    low = np.clip(outer.min(initial=0), inner.min(initial=0) - room, inner.min(initial=0))
+    high = np.clip(outer.max(initial=0), inner.max(initial=0), inner.max(initial=0) + room)
+    if symmetric:
+        low, high = min(low, -high), max(high, -low)
+    margin = 0.03 * (high - low) or 1.0
+    return low - margin, high + margin
+
+
+def _distance_axis(axes: Axes, result: HistoryResult, other: str, folded: bool) -> None:
+    if period := space_of(result).period:
+        _ticks(axes, 0.0 if folded else -period / 2, period / 2, 4 if folded else 5)
+    label = (
+        f"Distance to {other}"
+        if folded
+        else f"{other[:1].upper()}{other[1:]} \N{MINUS SIGN} current stimulus"
+    )
+    axes.set_xlabel(f"{label} ({axis_unit(result)})")
+    style.zero_line(axes)
+    if not folded:
+        style.zero_line(axes, vertical=True)
+
+
+def _ticks(axes: Axes, start: float, stop: float, count: int) -> None:
+    ticks = np.linspace(start, stop, count)
+    digits = max(3, math.ceil(math.log10(stop - start)) + 1)
+    axes.set_xticks(ticks, [f"{tick:.{digits}g}".replace("-", "\N{MINUS SIGN}") for tick in ticks])
+    axes.set_xlim(start, stop)
