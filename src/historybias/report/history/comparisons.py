@@ -38,7 +38,7 @@ def planned(result: HistoryResult) -> Section:
     if result.planned.empty:
         return Section("Planned tests", [])
     reading = (
-        "These comparisons were named beforehand, so their intervals and p are corrected for their own number "
+        "These comparisons were named beforehand, so their intervals and p allow for their own number "
         f"alone. An estimate is in {space_of(result).difference_unit}, for each unit of any moderator in it."
     )
     columns = {
@@ -111,7 +111,7 @@ def _level_blocks(result: HistoryResult, levels: pd.DataFrame, name: str, tests:
 
 
 def _curves(result: HistoryResult, name: str, factor: str) -> Iterator[Picture]:
-    """Each source's curves at the levels of a factor. The page shows those of the source that was asked about."""
+    """Each source's curves at the levels of a factor. The page shows the source that was asked about."""
     if result.effect_curves.empty or (table := rows(result.effect_curves, factor=factor)).empty:
         return
     asked = result.planned["source"].iloc[0] if len(result.planned) else "overall"

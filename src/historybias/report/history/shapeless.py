@@ -1,4 +1,4 @@
-"""The sections of the history report that assume no shape: the curves, the model-free bias and the scatter."""
+"""The sections of the history report that assume no shape: curves, the model-free bias and the scatter."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ _CURVES = {
 
 def bias_curves(result: HistoryResult) -> Section:
     reading = (
-        "Sliding means of the corrected error, with 95% bands. A curve that rises through zero is attraction. "
+        "Sliding means of the corrected error, with 95% bands. Rising through zero is attraction. "
         "Each dashed fit is the effect reported above. That also allows for older trials and for drift, "
         "which the sliding means do not."
     )
@@ -67,7 +67,7 @@ def scatter(result: HistoryResult) -> Section:
     if result.scatter.empty:
         return Section(title, [])
     caption = (
-        "The SD of errors once their biases are removed, without guesses. Points are means over participants, "
+        "The SD of errors without their biases or guesses. Points are means over participants, "
         "with 95% intervals. Grey lines, where drawn, are participants. Read a difference from the tests, "
         "which compare each participant with themselves."
     )
