@@ -48,6 +48,7 @@ def test_a_second_run_leaves_nothing_of_the_first(data, tmp_path):
     assert main([*arguments(data, tmp_path), "--no-sensitivity"]) == 0
     assert first - {path.name for path in tmp_path.iterdir()} == {
         "lags.svg",
+        "lag_bins.csv",
         "sensitivity.svg",
         "sensitivity.csv",
     }

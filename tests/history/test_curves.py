@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from historybias.history import curves
+from historybias.history.description import Corrected, Description, Wanted
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -23,8 +24,13 @@ def study(stimulus, errors, participants, space, **extra):
     return Trials(table, space, inducers={name: name for name in extra})
 
 
+def tables(trials, errors, after=None, fit=lambda source, distance, *level: 0 * distance):
+    corrected = Corrected(errors, errors if after is None else after, 0.0, trials.values("response"), True)
+    return Description(trials, corrected, fit, Wanted()).tables({})
+
+
 def previous(trials, errors, against="stimulus", **options):
-    table = curves.bias_curves(trials, errors, {"previous": trials.neighbours(1)}, **options)
+    table = tables(trials, errors, **options)["curves"]
     return table[table.against == against].reset_index()
 
 
@@ -66,8 +72,14 @@ def test_bands_cover_when_participants_differ(participants, spread):
     covered = []
     for _ in range(300):
         errors = np.repeat(rng.normal(0, spread, participants), 300) + rng.normal(0, 10, participants * 300)
-        curve = previous(study(rng.uniform(0, 180, len(errors)), errors, participants, Space(180.0)), errors)
-        covered.append(((curve.ci_low < 0) & (curve.ci_high > 0)).mean())
+        trials = study(rng.uniform(0, 180, len(errors)), errors, participants, Space(180.0))
+        windows = curves.Windows.over(0, 180, None, trials.space)
+        band = (
+            curves.Errors.unweighted(trials, errors)
+            .along(windows, trials.values("stimulus"))
+            .interval("mean")
+        )
+        covered.append(((band["ci_low"] < 0) & (band["ci_high"] > 0)).mean())
     assert 0.925 < np.mean(covered) < 0.975
 
 
@@ -87,9 +99,7 @@ def test_inducer_on_this_trial_gets_its_curve_and_fit():
     stimulus, distractor = rng.uniform(0, 180, (2, 6000))
     errors = 4 * np.sin(space.phase(distractor - stimulus))
     trials = study(stimulus, errors, 6, space, distractor=distractor)
-    curve = previous(
-        trials, errors, "distractor", inducer_lag=0, fit=lambda order, against, d: 4 * np.sin(space.phase(d))
-    )
+    curve = previous(trials, errors, "distractor", fit=lambda source, d, *level: 4 * np.sin(space.phase(d)))
     np.testing.assert_allclose(curve["mean"], curve.fit, atol=0.1)
 
 
@@ -106,7 +116,7 @@ def test_shuffle_chains_each_participants_own_trials_once():
 def test_stimulus_bias_on_a_log_scale_is_in_the_users_units():
     stimulus = np.tile([1.0, 2.0, 4.0], 20)
     before = -0.2 * np.log(stimulus / 2)
-    table = curves.stimulus_bias(study(stimulus, before, 2, Space(None, log=True)), before, 0 * before)
+    table = tables(study(stimulus, before, 2, Space(None, log=True)), before, 0 * before)["stimulus_bias"]
     np.testing.assert_allclose(table.stimulus[[0, 45, 90]], [1, 2, 4])
     np.testing.assert_allclose(table.before[[0, 45, 90]], before[:3], atol=1e-12)
     assert np.isnan(table.before[20])

@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 
 import historybias as hb
-from historybias.history.description import Corrected, Description, Factor
+from historybias.history.description import Corrected, Description, Wanted
+from historybias.history.robust.designs import Factor
 
 
 def describe(noise, people=12, length=600, guesses=0.0, seed=0, period=180, window=None, bias_range=None):
@@ -20,9 +21,10 @@ def describe(noise, people=12, length=600, guesses=0.0, seed=0, period=180, wind
     table = pd.DataFrame({"s": stimulus, "r": stimulus + errors, "p": np.arange(size) // length})
     trials = hb.read_trials(table, stimulus="s", response="r", participant="p", period=period)
     corrected = Corrected(errors, errors, 0.0, trials.values("response"))
-    description = Description(trials, corrected, lambda source, distance, *level: 0 * distance, 0, window)
-    tables = description.tables({}, [Factor("cue", ["a", "b"], level)], bias_range)
-    return tables, description.trial_table().assign(cue=level)
+    wanted = Wanted(window, bias_range, keep_trials=True)
+    description = Description(trials, corrected, lambda source, distance, *level: 0 * distance, wanted)
+    tables = description.tables({}, [Factor("cue", ["a", "b"], level)])
+    return tables, tables["trials"].assign(cue=level)
 
 
 def plain(rng, distance, stimulus, level):

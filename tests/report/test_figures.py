@@ -50,7 +50,7 @@ def test_a_figure_that_was_edited_is_kept(result, tmp_path):
 @pytest.mark.parametrize(
     ("name", "file", "width", "words"),
     [
-        ("curve", "a.pdf", 85, "'curve-stimulus'"),
+        ("curve", "a.pdf", 85, "'curves'"),
         ("effects", "a.doc", 85, "'.pdf'"),
         ("effects", "a.pdf", 3.5, "40"),
     ],

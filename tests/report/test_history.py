@@ -47,16 +47,17 @@ def rendered(result):
 def test_the_verdict_comes_first_and_every_section_follows(result, rendered):
     page, _ = rendered
     assert html.unescape(page).index(result.verdict) < page.index("<h2>")
-    assert headings(page) == [
-        "Effects",
-        "Bias curves",
+    assert headings(page)[:4] == ["Effects", "Bias curves", "Earlier trials", "Methods"]
+    assert re.findall("<summary><h2>(.*?)</h2>", page) == [
+        "Free curves",
+        "Model-free bias",
+        "Scatter of errors",
         "Stimulus-specific bias",
-        "Lags",
         "Controls",
         "Sensitivity to choices",
+        "What the method decided from the data",
         "Participants",
         "Rows left out",
-        "Methods",
         "Settings and versions",
     ]
     for control in ("Next trial:", "Shuffled order:", "Distant trials:"):
@@ -74,7 +75,7 @@ def test_the_page_needs_nothing_else_and_holds_each_figure(rendered):
     page, figures = rendered
     assert "<script" not in page
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
-    assert [base64.b64decode(image) for image in re.findall('base64,(.*?)"', page)] == list(figures.values())
+    assert sorted(map(base64.b64decode, re.findall('base64,(.*?)"', page))) == sorted(figures.values())
 
 
 def test_every_figure_has_its_unit_as_text(rendered):
@@ -199,19 +200,22 @@ def test_the_published_method_has_its_fits_and_bootstrap():
     [
         (
             {},
-            ["894 trials from 6 participants", "t-tests across", "von Mises", "Hotelling"],
-            ["Later lags", "Šidák"],
+            ["894 trials from 6 participants", "participants as clusters", "von Mises", "Hotelling"],
+            ["further lag", "Šidák"],
         ),
-        ({"lags": 3}, ["each of the 3 previous trials", "Later lags"], []),
+        ({"lags": 3}, ["each of the 3 previous trials", "further lag", "pooled in bins"], []),
+        ({"width": 3}, ["fixed, with a concentration of 3"], ["Hotelling"]),
+        ({"shape": "sine", "compare": "response"}, ["a sine", "planned comparisons (response)"], ["width"]),
+        ({"bias_range": (5, 25), "window": 20}, ["from 5 to 25 deg", "window of 20 deg"], []),
         (
             {"method": "sheehan2023"},
-            ["6 harmonics", "No trial was trimmed"],
+            ["6 harmonics", "No further trial was trimmed"],
             ["Hotelling", "baseline", "surrogate"],
         ),
         (
             {"method": "sheehan2023", "trim": "iqr", "shape": "dog"},
             ["interquartile", "Gaussian"],
-            ["No trial was"],
+            ["No further"],
         ),
         ({"method": "sheehan2023", "correct": "none"}, ["not corrected"], ["harmonics"]),
     ],
@@ -226,3 +230,25 @@ def test_the_methods_paragraph_follows_the_settings(options, said, unsaid):
 def test_the_methods_paragraph_of_a_linear_feature_mentions_the_straight_line():
     trials = hb.simulate(hb.CurveObserver(), 6, 100, seed=0, period="linear", stimulus_range=(1, 9))
     assert "straight line" in methods.paragraph(hb.analyze(trials, seed=0))[0]
+
+
+def test_the_methods_paragraph_counts_each_criterion_and_says_which_selects_on_the_outcome():
+    table = study().table.assign(rt=np.tile([1, 2, 9], 300))
+    error = (table.response - table.stimulus + 90) % 180 - 90
+    columns = {name: name for name in ("stimulus", "response", "participant")}
+    trials = hb.read_trials(table, period=180, where="rt < 5 and abs(error) < 15", **columns)
+    paragraph, _ = methods.paragraph(hb.analyze(trials, seed=0))
+    assert (
+        f"rt < 5, 300 trials; abs(error) < 15, {((table.rt < 5) & (error.abs() >= 15)).sum()} trials"
+        in paragraph
+    )
+    assert "Selecting by abs(error) < 15 selects on the outcome" in paragraph
+    assert "trimmed" not in paragraph
+
+
+def test_the_methods_paragraph_states_what_was_decided_from_the_data():
+    result = hb.analyze(study(participants=3), seed=0)
+    paragraph, _ = methods.paragraph(result)
+    assert result.decisions.set_index("decision").applies["few participants"]
+    for row in result.decisions.itertuples():
+        assert (row.consequence in paragraph) == row.applies

@@ -1,6 +1,6 @@
 """Building tidy tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +32,11 @@ def merged_names(rows: Iterable[Iterable[str]]) -> list[str]:
             else:
                 names.insert(place, name)
     return names
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The user's name for a column, with an underscore after it if one of our own columns has that name."""
+    return unused_name(f"{name}_", taken) if name in taken else name
 
 
 def _spread(block: Mapping[str, Any]) -> Columns:

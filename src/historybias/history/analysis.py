@@ -13,14 +13,17 @@ from historybias.common.options import one_of, resolve_seed, whole_number
 from historybias.common.stats import FEWEST_PARTICIPANTS
 from historybias.common.tidy import stack
 from historybias.common.wording import listed
+from historybias.history.description import Wanted
 from historybias.history.design_check import design_check_table
 from historybias.history.notes import published_notes, robust_notes
 from historybias.history.published.analysis import published_tables
 from historybias.history.result import HistoryResult
-from historybias.history.robust.conditions import condition_tables, splits_by_lag
+from historybias.history.robust.conditions import condition_tables, participant_conditions, splits_by_lag
 from historybias.history.robust.estimation import estimate_lag_one
 from historybias.history.robust.model import Model
+from historybias.history.robust.planned import planned_table
 from historybias.history.robust.tables import estimates, robust_tables, source_differences
+from historybias.history.robust.time_course import time_course_tables
 from historybias.history.sensitivity import sensitivity_table
 from historybias.history.verdict import SOURCES, verdict
 from historybias.trials.table import Trials
@@ -43,6 +46,7 @@ class Estimates(NamedTuple):
     tests: pd.DataFrame
     contrasts: pd.DataFrame
     moderators: pd.DataFrame
+    planned: pd.DataFrame
 
 
 def analyze(
@@ -53,9 +57,13 @@ def analyze(
     *,
     shape: Literal["dovm", "dog", "sine", "line", "free"] | None = None,
     width: float | None = None,
+    compare: Sequence[str] = (),
     by: str = "current",
     assigned: Sequence[str] = (),
     inducer_lag: int = 0,
+    window: float | None = None,
+    bias_range: tuple[float, float] | None = None,
+    keep_trials: bool = False,
     sensitivity: bool = False,
     check_design: bool = False,
     workers: int | None = None,
@@ -84,6 +92,10 @@ def analyze(
     width
         Fix the curve's width beforehand, and do not pay for a search. It is the concentration of a "dovm",
         and the distance at which a "dog" peaks.
+    compare
+        The tests that were planned, which are corrected for their own number alone. Each is a source and
+        its terms, such as "response", "response: cue[80 - 20]", "overall: cue[80 - 20] x delay" with a
+        moderator, or "stimulus: lag[5 to 20]".
     by
         Whose condition splits the trials: the "current" trial's, the "previous" trial's, or both
         ("transition"). "previous" also takes a moderator from the previous trial.
@@ -91,6 +103,14 @@ def analyze(
         The moderators that the experimenter set, such as a delay. The error cannot have moved those.
     inducer_lag
         The trial that inducers are taken from: 0 is the current one.
+    window
+        The width of the window that the drawn curves average over. Without it, a fifteenth of their axis.
+    bias_range
+        The smallest and largest distance for the model-free bias. Without it, up to a quarter of the period,
+        or every distance on a line.
+    keep_trials
+        Also give each trial's distances, corrected error and weight, as for a mixed model. They are then
+        saved with the result.
     sensitivity
         Also estimate lag 1 with trimming, with no correction, with a DoG, and by the published method.
     check_design
@@ -114,7 +134,8 @@ def analyze(
     """
     published = _PublishedOptions(harmonics, correct, trim, bootstrap)
     assigned = [assigned] if isinstance(assigned, str) else list(assigned)
-    _check(trials, method, by, width, assigned, published)
+    _check(trials, method, by, width, assigned, compare, published)
+    wanted = Wanted(window, bias_range, keep_trials).checked(trials)
     lags = whole_number("lags", lags, 1, MOST_LAGS)
     inducer_lag = whole_number("inducer_lag", inducer_lag, 0, MOST_LAGS)
     seed = resolve_seed(seed)
@@ -127,10 +148,10 @@ def analyze(
             later + [(name, inducer_lag) for name in findings.study.inducers]
         )
         splits = splits_by_lag(findings, lags, inducer_lag, by, assigned)
-        tables = robust_tables(
-            findings, effects, [one for family in splits for one in family], inducer_lag, rng
-        )
-        tables |= condition_tables(splits)
+        tables = {"planned": planned_table(findings, effects, splits[0], compare)}
+        tables |= robust_tables(findings, effects, splits, wanted, rng) | condition_tables(splits)
+        tables |= time_course_tables(findings, effects, lags)
+        tables["participant_conditions"] = participant_conditions(trials.labels("participant"), splits)
         notes = list(robust_notes(tables, trials))
         if sensitivity:
             tables["sensitivity"] = sensitivity_table(findings, rng)
@@ -140,17 +161,20 @@ def analyze(
             "by": by,
             "assigned": assigned,
             "inducer_lag": inducer_lag,
+            "compare": list(tables["planned"].get("comparison", [])),
         }
     else:
         if sensitivity:
             raise InputError('sensitivity compares other analyses with the default one. Use method="robust".')
-        tables = published_tables(trials, lags, rng, shape=shape or "dovm", **asdict(published))
+        tables = published_tables(
+            trials, lags, rng, shape=shape or "dovm", **asdict(published), wanted=wanted
+        )
         notes = list(published_notes(tables, trials))
         settings |= asdict(published) | {"shape": shape or "dovm"}
     if check_design:
         effects_of = partial(_effects, method=method, shape=shape, width=width, **asdict(published))
         tables["design_check"] = design_check_table(trials, tables["effects"], effects_of, seed, workers)
-    settings |= {"sensitivity": sensitivity, "check_design": check_design}
+    settings |= asdict(wanted) | {"sensitivity": sensitivity, "check_design": check_design}
     return HistoryResult(
         verdict=verdict(tables, trials.space.difference_unit, settings["inference"] == "trials"),
         notes=tuple(notes),
@@ -167,18 +191,21 @@ def estimate(
     shape: str | None = None,
     width: float | None = None,
     assigned: Sequence[str] = (),
+    compare: Sequence[str] = (),
     **options: Any,
 ) -> Estimates:
     """What `analyze` finds at lag 1, without its curves and controls: for simulations."""
     published = _PublishedOptions(**options)
-    _check(trials, method, by, width, assigned, published)
+    _check(trials, method, by, width, assigned, compare, published)
     if method == "robust":
         findings = estimate_lag_one(trials, Model(shape or "", width))
         effects = findings.at_lag_one | findings.ask([(name, 0) for name in findings.study.inducers])
+        splits = splits_by_lag(findings, 1, 0, by, assigned)
         tables = {
             "effects": stack(estimates(effects, {("overall", 1): findings.free_curve("overall")})),
             "tests": source_differences(effects),
-            **condition_tables(splits_by_lag(findings, 1, 0, by, assigned)),
+            "planned": planned_table(findings, effects, splits[0], compare),
+            **condition_tables(splits),
         }
     else:
         rng = np.random.default_rng(0)
@@ -196,6 +223,7 @@ def _check(
     by: str,
     width: float | None,
     assigned: Sequence[str],
+    compare: Sequence[str],
     published: _PublishedOptions,
 ) -> None:
     if not isinstance(trials, Trials):
@@ -212,6 +240,8 @@ def _check(
             name for name, value in asdict(published).items() if value != getattr(_PublishedOptions, name)
         ]:
             raise InputError(f'{changed[0]} is an option of method="sheehan2023" only.')
+    elif compare:
+        raise InputError('The method "sheehan2023" has its own tests. For planned ones, use method="robust".')
     elif width is not None:
         raise InputError(
             'The method "sheehan2023" fits each participant\'s width. To fix it, use method="robust".'

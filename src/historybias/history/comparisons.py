@@ -50,7 +50,7 @@ class Vocabulary:
     lags: int
 
     def parse_all(self, texts: str | Sequence[str]) -> list[Comparison]:
-        listing = list(texts) if isinstance(texts, list | tuple) else [texts]
+        listing = list(texts) if isinstance(texts, list | tuple) else [] if texts is None else [texts]
         if wrong := [text for text in listing if not isinstance(text, str) or len(text) > _LONGEST]:
             raise InputError(
                 f'compare has {wrong[0]!r:.60}. Name a comparison like "response: cue[80 - 20]".'

@@ -4,17 +4,14 @@
 """
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
-from historybias.common.tidy import stack
 from historybias.history.averages import Average, independent_units
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
@@ -149,56 +146,3 @@ def folded_error(distance: Floats, errors: Floats, space: Space) -> float:
     toward = directions(distance, space)
     directed = (toward != 0) & ~np.isnan(errors)
     return float(np.mean(toward * errors, where=directed)) if directed.any() else math.nan
-
-
-def bias_curves(
-    trials: Trials,
-    errors: Floats,
-    neighbours_by_order: Mapping[str, Ints],
-    fit: Callable[[str, str, Floats], Floats] | None = None,
-    inducer_lag: int | None = None,
-    responses: Floats | None = None,
-) -> pd.DataFrame:
-    """The `curves` table of a `HistoryResult`.
-
-    `fit(order, against, distances)` gives the fitted curve. With an `inducer_lag`, each inducer gets a
-    curve too, under the order "previous". `responses` stand in for the trials' own as history.
-    """
-    space, stimulus = trials.space, trials.values("stimulus")
-    history = {
-        "stimulus": stimulus,
-        "response": trials.values("response") if responses is None else responses,
-    }
-    wanted = [(order, *item, rows) for order, rows in neighbours_by_order.items() for item in history.items()]
-    if inducer_lag is not None:
-        rows = trials.neighbours(inducer_lag)
-        wanted += [
-            ("previous", name, trials.values(column), rows) for name, column in trials.inducers.items()
-        ]
-    averaged, blocks = Errors.unweighted(trials, errors), []
-    for order, against, values, rows in wanted:
-        distance = np.where(np.isnan(errors), np.nan, distances(values, rows, stimulus, space))
-        windows = Windows.over_distances(distance, None, space)
-        means = averaged.along(windows, distance)
-        variance = windows.means(distance, errors**2, averaged.weights) - means.value**2
-        blocks.append(
-            {"order": order, "against": against, "distance": windows.points, **means.interval("mean")}
-            | {"fit": fit(order, against, windows.points) if fit else np.nan}
-            | {"scatter": np.sqrt(np.maximum(variance, 0))}
-        )
-    return stack(blocks)
-
-
-def stimulus_bias(trials: Trials, before: Floats, after: Floats) -> pd.DataFrame:
-    """The `stimulus_bias` table of a `HistoryResult`, from the errors before and after correction."""
-    space = trials.space
-    position = space.position(trials.values("stimulus"))
-    low, high = (0.0, space.period) if space.period else (np.nanmin(position), np.nanmax(position))
-    windows = Windows.over(low, high if high > low else low + 1, None, space)
-    columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
-    for name, errors in {"before": before, "after": after}.items():
-        mean, ci_low, ci_high = (
-            Errors.unweighted(trials, errors).along(windows, position).interval(name).values()
-        )
-        columns |= {name: mean, f"{name}_ci_low": ci_low, f"{name}_ci_high": ci_high}
-    return pd.DataFrame(columns, copy=False)

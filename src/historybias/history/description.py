@@ -1,7 +1,7 @@
 """What the corrected errors show with no fitted shape: curves, the model-free bias, and their scatter."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,24 +10,16 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.options import number
-from historybias.common.tidy import Columns, stack
+from historybias.common.tidy import Columns, stack, unused_name
 from historybias.history.averages import mean_over_participants, pairs_of, participants_means, weighted_sums
 from historybias.history.curves import POINTS, Errors, Windows, directions, distances
+from historybias.history.robust.designs import Factor
 from historybias.history.scatter import Noise, fit_noise, scatter_tables
 from historybias.trials.table import Trials
 
 EVERY_TRIAL = ""  # The `factor` and `level` of the rows that are about all trials.
 
 _RIVALS = {"stimulus": "response", "response": "stimulus"}
-
-
-@dataclass(frozen=True)
-class Factor:
-    """`codes` holds each trial's index into `levels`, or -1."""
-
-    name: str
-    levels: list[str]
-    codes: Ints
 
 
 class FittedCurve(Protocol):
@@ -47,39 +39,54 @@ class Corrected:
         The share of the trial's own error that went into fitting that bias.
     responses
         The responses that serve as history.
-    discounts_guesses
-        Whether the method's curves describe only the trials that were not guesses.
+    as_they_are
+        Whether curves average the errors `after` with no regard to guesses or to the leverage.
     """
 
     before: Floats
     after: Floats
     leverage: Floats | float
     responses: Floats
-    discounts_guesses: bool = True
+    as_they_are: bool = False
 
 
-def check_options(trials: Trials, window: float | None, bias_range: Sequence[float] | None) -> None:
-    """Refuse a window or a range of distances that does not fit in the feature space."""
-    space = trials.space
-    furthest = space.period / 2 if space.period else float(np.ptp(space.position(trials.values("stimulus"))))
-    if window is not None:
-        number("window", window, furthest / 500, furthest)
-    if bias_range is None:
-        return
-    if np.shape(bias_range) != (2,):
-        raise InputError(f"bias_range is {bias_range!r}. Give the smallest and the largest distance.")
-    low, high = (number("An end of bias_range", end, 0, furthest * 1.001) for end in bias_range)
-    if low > high:
-        raise InputError(f"bias_range is {bias_range!r}. Give the smaller distance first.")
+@dataclass(frozen=True)
+class Wanted:
+    """The options of `analyze` that change only the description."""
+
+    window: float | None = None
+    bias_range: Sequence[float] | None = None
+    keep_trials: bool = False
+
+    def checked(self, trials: Trials) -> "Wanted":
+        """Refuse a window or a range of distances that does not fit in the feature space."""
+        space, window, ends = trials.space, self.window, self.bias_range
+        furthest = (
+            space.period / 2 if space.period else float(np.ptp(space.position(trials.values("stimulus"))))
+        )
+        slack = 1.001 * furthest  # Users round.
+        if window is not None and not furthest / 500 <= (window := number("window", window)) <= furthest:
+            raise InputError(
+                f"window is {window:g}. Give a width from {furthest / 500:.3g} to {furthest:.3g}."
+            )
+        if ends is not None:
+            if np.shape(ends) != (2,):
+                raise InputError(f"bias_range is {ends!r}. Give the smallest and the largest distance.")
+            ends = [number("An end of bias_range", end) for end in ends]
+            if not 0 <= ends[0] <= ends[1] <= slack:
+                raise InputError(
+                    f"bias_range is {ends}. Give two distances from 0 to {furthest:.3g}, the smaller first."
+                )
+        return Wanted(window, ends, bool(self.keep_trials))
 
 
 class Description:
     """The descriptive tables of a `HistoryResult`."""
 
     def __init__(
-        self, trials: Trials, corrected: Corrected, fit: FittedCurve, inducer_lag: int, window: float | None
+        self, trials: Trials, corrected: Corrected, fit: FittedCurve, wanted: Wanted, inducer_lag: int = 0
     ) -> None:
-        self.trials, self.corrected, self.fit, self.window = trials, corrected, fit, window
+        self.trials, self.corrected, self.fit, self.wanted = trials, corrected, fit, wanted
         self.distances = self._distances(trials.neighbours(1))
         for name, column in trials.inducers.items():
             self.distances[name] = self._distance(trials.values(column), trials.neighbours(inducer_lag))
@@ -90,19 +97,17 @@ class Description:
         conditions = trials.codes("condition") if "condition" in trials.table else np.zeros(len(trials), int)
         self.noise: Noise = fit_noise(trials, residuals, self.distances["stimulus"], conditions)
         self.errors = corrected.after / kept
-        self.weights = self.noise.weights if corrected.discounts_guesses else 1.0 - np.isnan(self.errors)
+        self.drawn = Errors(trials, self.errors, self.noise.weights)
+        if corrected.as_they_are:
+            self.drawn = Errors.unweighted(trials, corrected.after)
 
-    def tables(
-        self, controls: Mapping[str, Ints], factors: Sequence[Factor], bias_range: Sequence[float] | None
-    ) -> dict[str, pd.DataFrame]:
+    def tables(self, controls: Mapping[str, Ints], factors: Sequence[Factor] = ()) -> dict[str, pd.DataFrame]:
         """`controls` holds the neighbours of each control order, and `factors` the ways to split trials."""
         splits = [Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64)), *factors]
         orders = {"previous": self.distances} | {
             name: self._distances(rows) for name, rows in controls.items()
         }
-        model_free = [
-            self._model_free(against, split, bias_range) for against in self.distances for split in splits
-        ]
+        model_free = [self._model_free(against, split) for against in self.distances for split in splits]
         return {
             "curves": stack(self._curves(orders)),
             "effect_curves": stack(
@@ -115,9 +120,10 @@ class Description:
             "model_free": stack(group for group, _ in model_free),
             "participant_model_free": stack(people for _, people in model_free),
             **scatter_tables(self.trials, self.noise),
+            "trials": self._trial_table() if self.wanted.keep_trials else pd.DataFrame(),
         }
 
-    def trial_table(self) -> pd.DataFrame:
+    def _trial_table(self) -> pd.DataFrame:
         """A row for each analysed trial, for a mixed model."""
         trials, table = self.trials, self.trials.table
         columns = {name: table[name] for name in ("participant", "block", "trial", "run") if name in table}
@@ -125,9 +131,9 @@ class Description:
         own = {"error": self.corrected.before, "corrected_error": self.errors, "weight": self.noise.weights}
         own |= {f"distance_{against}": distance for against, distance in self.distances.items()}
         for name, column in {**trials.factors, **trials.moderators}.items():
-            name = f"{name}_column" if name in columns or name in own else name
-            columns |= {name: table[column], f"previous_{name}": table.groupby("run")[column].shift()}
-        return pd.DataFrame(columns).assign(**own)[~np.isnan(self.errors)].reset_index(drop=True)
+            columns[unused_name(name, columns | own)] = table[column]
+            columns[unused_name(f"previous_{name}", columns | own)] = table.groupby("run")[column].shift()
+        return pd.DataFrame(columns | own)[~np.isnan(self.errors)].reset_index(drop=True)
 
     def _distance(self, values: Floats, neighbours: Ints) -> Floats:
         distance = distances(values, neighbours, self.trials.values("stimulus"), self.trials.space)
@@ -138,14 +144,13 @@ class Description:
         return {against: self._distance(values, neighbours) for against, values in history.items()}
 
     def _curves(self, orders: Mapping[str, Mapping[str, Floats]]) -> Iterator[Columns]:
-        errors = Errors(self.trials, self.errors, self.weights)
         for order, by_source in orders.items():
             for against, distance in by_source.items():
-                windows = Windows.over_distances(distance, self.window, self.trials.space)
+                windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
                 source = "overall" if against == "stimulus" else against
                 yield {
                     **{"order": order, "against": against, "distance": windows.points},
-                    **errors.along(windows, distance).interval("mean"),
+                    **self.drawn.along(windows, distance).interval("mean"),
                     "fit": self.fit(source, windows.points) if order == "previous" else np.nan,
                     "scatter": np.sqrt(
                         windows.means(distance, self.noise.squares, self.noise.weights).clip(0)
@@ -154,13 +159,14 @@ class Description:
 
     def _effect_curves(self, source: str, split: Factor) -> Iterator[Columns]:
         """A source's effect allows for the other's, so its curve shows the errors less the other's pull."""
-        distance, values = self.distances["stimulus" if source == "overall" else source], self.errors.copy()
+        distance, errors = self.distances["stimulus" if source == "overall" else source], self.drawn
         if rival := _RIVALS.get(source):
+            pull = np.zeros(len(distance))
             for code, level in enumerate(split.levels):
                 rows = split.codes == code
-                values[rows] -= np.nan_to_num(self.fit(rival, self.distances[rival][rows], split.name, level))
-        windows = Windows.over_distances(distance, self.window, self.trials.space)
-        errors = Errors(self.trials, values, self.weights)
+                pull[rows] = self.fit(rival, self.distances[rival][rows], split.name, level)
+            errors = replace(errors, values=errors.values - np.nan_to_num(pull))
+        windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
         whole, folded = errors.by_level(windows, distance, split.codes, len(split.levels))
         fits = np.array([self.fit(source, windows.points, split.name, level) for level in split.levels])
         labels, weights = _rows_of(split)
@@ -179,7 +185,7 @@ class Description:
         windows = Windows.over(low, high if high > low else low + 1, None, space)
         columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
         for name, values in {"before": self.corrected.before, "after": self.corrected.after}.items():
-            curve = Errors(self.trials, values, self.weights).along(windows, position).interval(name)
+            curve = replace(self.drawn, values=values).along(windows, position).interval(name)
             columns |= {
                 name: curve[name],
                 f"{name}_ci_low": curve["ci_low"],
@@ -187,14 +193,10 @@ class Description:
             }
         return pd.DataFrame(columns, copy=False)
 
-    def _model_free(
-        self, against: str, split: Factor, bias_range: Sequence[float] | None
-    ) -> tuple[Columns, Columns]:
+    def _model_free(self, against: str, split: Factor) -> tuple[Columns, Columns]:
         """The mean error toward the source within the range, for the group and for each participant."""
         space, distance = self.trials.space, self.distances[against]
-        low, high = (
-            bias_range if bias_range is not None else (0, space.period / 4 if space.period else np.inf)
-        )
+        low, high = self.wanted.bias_range or (0, space.period / 4 if space.period else np.inf)
         toward = directions(distance, space)
         inside = (
             (toward != 0) & (np.abs(distance) >= low * (1 - 1e-9)) & (np.abs(distance) <= high * (1 + 1e-9))

@@ -93,7 +93,7 @@ def pool(
     effects, estimates = _summarise(estimates, ["source", "lag"], "amplitude")
     if effects.empty:
         raise InputError("No effect has an interval in two of these studies, so there is nothing to pool.")
-    scatter = {name: r.scatter_tests for name, r in results.items() if len(getattr(r, "scatter_tests", ()))}
+    scatter = {name: r.scatter_tests for name, r in results.items() if len(r.scatter_tests)}
     scatter_tests = study_tests = pd.DataFrame()
     if len(scatter) > 1:
         study_tests = pd.concat(scatter, names=["study"]).reset_index("study").reset_index(drop=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -50,24 +51,77 @@ def _at_lag_one(effects: pd.DataFrame) -> dict[str, Estimate]:
 
 
 def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bool) -> str:
-    """The verdict on lag 1, then on inducers, conditions and moderators."""
+    """The verdict on planned tests and lag 1, then on older trials, inducers, conditions and moderators."""
     records = tables["effects"].to_dict("records")
     made = tables.get("decisions", pd.DataFrame({"decision": [], "applies": []}))
     decided = set(made["decision"][made["applies"].astype(bool)])
-    sentences = [_HIDDEN_BLOCKS] if "hidden blocks" in decided else _on_history(tables, unit)
+    planned = tables.get("planned", pd.DataFrame())
+    sentences = _on_planned(planned, unit) if len(planned) else []
+    sentences += [_HIDDEN_BLOCKS] if "hidden blocks" in decided else _on_history(tables, unit)
+    if len(tables.get("lag_bins", ())):
+        sentences += _on_older_trials(tables["lag_bins"], tables["fades"])
     inducers = [row for row in records if row["source"] not in SOURCES]
     sentences += [_on_inducer(row, len(inducers), unit) for row in inducers]
-    if len(contrasts := tables.get("contrasts", pd.DataFrame())):
+    # The user who planned tests has said which comparisons matter. The others stay in their tables.
+    if len(contrasts := tables.get("contrasts", pd.DataFrame())) and planned.empty:
         sentences.append(
             _on_comparisons(contrasts, "difference between conditions", partial(_contrast, unit=unit))
         )
-    if len(moderators := tables.get("moderators", pd.DataFrame())):
+    if len(moderators := tables.get("moderators", pd.DataFrame())) and planned.empty:
         sentences.append(_on_comparisons(moderators, "trend with a moderator", partial(_trend, unit=unit)))
     if "moderator tracks the error" in decided:
         sentences.append(_TRACKING)
     if these_people_only:
         sentences.append("With so few participants, this holds for those tested and not for people at large.")
     return " ".join(sentences)
+
+
+def _on_planned(planned: pd.DataFrame, unit: str) -> list[str]:
+    sentences = []
+    for row in planned.to_dict("records"):
+        size = f" ({_size(row, _per_unit(row, unit), 'estimate')})"
+        if _untested(row):
+            outcome = "could not be made"
+        elif row["p_value"] < ALPHA:
+            outcome = f"is {'above' if row['estimate'] > 0 else 'below'} zero{size}"
+        else:
+            outcome = f"cannot be told from zero{size}"
+        sentences.append(f'The planned comparison "{row["comparison"]}" {outcome}.')
+    allowing = f"Those p-values allow for {len(planned)} planned tests. " if len(planned) > 1 else ""
+    return [*sentences, f"{allowing}The rest was not planned."]
+
+
+def _on_older_trials(bins: pd.DataFrame, fades: pd.DataFrame) -> list[str]:
+    """Each source's clear stretches of lags beyond the first, and how fast each pull fades."""
+    older = bins[bins["first_lag"] > 1]
+    if older["p_value"].isna().all():
+        return ["These data cannot test for a pull of older trials."]
+    sentences = []
+    for source, name in {"overall": "trials", "stimulus": "stimuli", "response": "responses"}.items():
+        rows, pulls = older[older["source"] == source].to_dict("records"), []
+        for direction, run in groupby(
+            rows, lambda row: row["p_value"] < ALPHA and _direction(row["amplitude"])
+        ):
+            lags = sorted({row[end] for row in run for end in ("first_lag", "last_lag")})
+            if direction:
+                pulls.append(f"{direction} the {name} {lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)} back")
+        if pulls:
+            times = [_fade(row) for row in fades.to_dict("records") if row["source"] == source]
+            fading = f" ({'; '.join(times)})" if times else ""
+            sentences.append(f"Reports were {' and '.join(pulls)}{fading}.")
+    if not sentences:
+        return [f"No pull of older trials, up to {older['last_lag'].max()} back, was found."]
+    return [f"Further back, allowing for the number of bins of lags: r{sentences[0][1:]}", *sentences[1:]]
+
+
+def _fade(row: Estimate) -> str:
+    value, low, high = (f"{row[f'time_constant{end}']:.2g}" for end in ("", "_ci_low", "_ci_high"))
+    interval = f"{low} or more" if high == "inf" else f"{low} to {float(high):g}"
+    return f"the {row['direction']} fades with a time constant of {float(value):g} trials, 95% CI {interval}"
+
+
+def _per_unit(row: Estimate, unit: str) -> str:
+    return f"{unit} per unit of {row['moderator']}" if row.get("moderator") else unit
 
 
 def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
@@ -166,7 +220,7 @@ def _on_comparisons(table: pd.DataFrame, noun: str, word: Callable[[Estimate], t
 
 
 def _contrast(row: Estimate, unit: str) -> tuple[str, str]:
-    size = _size(row, unit, "difference")
+    size = _size(row, _per_unit(row, unit), "difference")
     return f"the {row['source']} effect differs by {row['factor']}", f"{row['contrast']}: {size}"
 
 

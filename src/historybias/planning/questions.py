@@ -65,7 +65,7 @@ class HistoryQuestion(Question):
         return [*on_verdict, *SOURCES, "difference", *contrasts]
 
     def answer(self, experiment: Experiment, trials: Trials) -> Answer:
-        effects, tests, contrasts, _ = estimate(trials, self.method, **self.options)
+        effects, tests, contrasts, *_ = estimate(trials, self.method, **self.options)
         named, true = found(effects, self.alpha) - {"overall"}, true_sources(experiment)
         answer = {TRUE_SOURCE: true <= named, WRONG_SOURCE: bool(named - true)}
         answer |= dict(zip(effects["source"], effects["p_value"] < self.alpha, strict=True))

@@ -8,6 +8,7 @@ from historybias.common.errors import InputError
 from historybias.common.options import one_of, whole_number
 from historybias.common.tidy import stack
 from historybias.history import curves
+from historybias.history.description import Corrected, Description, Wanted
 from historybias.history.published import tables
 from historybias.history.published.fitting import Fits, fit_groups, fit_surrogates, pairs
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared, prepare
@@ -26,6 +27,7 @@ def published_tables(
     correct: str = "errors",
     trim: str | None = None,
     bootstrap: int = 0,
+    wanted: Wanted | None = None,
     lean: bool = False,
 ) -> dict[str, pd.DataFrame]:
     """The tables of a `HistoryResult` for lags 1 to `lags`, by name. `lean` gives only effects and tests."""
@@ -54,18 +56,20 @@ def published_tables(
     if lean:
         return found
 
-    def fitted(order: str, against: str, distance: Floats) -> Floats:
-        return fits[order, 1].pooled_curve(against, distance)
+    def fitted(source: str, distance: Floats, factor: str = "", level: str = "") -> Floats:
+        return by_lag[1].reported_curve(tables.SOURCES[source], distance)
 
+    # The curves are drawn as the paper draws them: with every trial, and no allowance for the correction.
+    corrected = Corrected(
+        prepared.raw, prepared.errors, prepared.leverage, prepared.responses, as_they_are=True
+    )
+    description = Description(trials, corrected, fitted, wanted or Wanted())
     controls = [{"control": order, **tables.estimates(fits[order, 1])} for order in ("next", "shuffled")]
     return found | {
         "participants": stack([tables.participants(labels, *item) for item in by_lag.items()]),
         "quality": stack([tables.quality(trials, prepared, by_lag[1])]),
         "controls": stack(controls),
-        "curves": curves.bias_curves(
-            trials, prepared.errors, neighbours, fitted, responses=prepared.responses
-        ),
-        "stimulus_bias": curves.stimulus_bias(trials, prepared.raw, prepared.errors),
+        **description.tables({order: neighbours[order] for order in ("next", "shuffled")}),
         "left_out": _left_out(trials, prepared, neighbours["previous"] < 0, by_lag[1]),
         "fits": _fits_table(labels, fits),
         "bootstrap": stack(surrogates),

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.stats import known_mean
 from historybias.history.curves import distances
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared
 from historybias.history.published.search import ERROR, LAST_WIDTH, NODE_PEAKS, NODES, PEAKS, best_curves
@@ -65,11 +66,11 @@ class Fits:
         rise = self.amplitude * unit_curve(self.shape, nudge, self.peak)
         return np.asarray(rise / (nudge * self.space.per_radian))
 
-    def pooled_curve(self, against: str, distance: Floats) -> Floats:
-        """The independent fit to all trials, at each `distance`."""
-        at = (-1, CURVES.index(("independent", against)))
+    def reported_curve(self, column: int, distance: Floats) -> Floats:
+        """One of `CURVES` at each `distance`, with the groups' mean amplitude and the pooled width."""
+        amplitude = known_mean(self.amplitude[:-1, column], 0)
         return np.asarray(
-            self.amplitude[at] * unit_curve(self.shape, self.space.phase(distance), self.peak[at])
+            amplitude * unit_curve(self.shape, self.space.phase(distance), self.peak[-1, column])
         )
 
 

@@ -20,13 +20,15 @@ _RIDGE = 1e-10  # Few distinct stimuli make harmonics redundant. This picks one 
 class Prepared:
     """A value for each trial. `raw` and `errors` (corrected) are NaN for one that is not analysed.
 
-    `responses` serve as history, whether or not their own trial is analysed.
+    `responses` serve as history, whether or not their own trial is analysed. `leverage` is the share of
+    its participant's trials that the correction used up.
     """
 
     raw: Floats
     errors: Floats
     responses: Floats
     left_out: dict[str, Bools]
+    leverage: Floats | float = 0.0
 
 
 def prepare(trials: Trials, harmonics: int, correct: str, trim: str | None) -> Prepared:
@@ -57,7 +59,8 @@ def prepare(trials: Trials, harmonics: int, correct: str, trim: str | None) -> P
         return Prepared(raw, raw, responses, left_out)
     bias = harmonic_bias(space.phase(stimulus), raw, trials.starts(), harmonics)
     responses = space.shift(responses, -bias) if correct == "responses" else responses
-    return Prepared(raw, space.wrap(raw - bias), responses, left_out)
+    leverage = 2 * harmonics / np.maximum(counts, needed)[person]
+    return Prepared(raw, space.wrap(raw - bias), responses, left_out, leverage)
 
 
 def trimmed(errors: Floats, participant_codes: Ints, rule: str | None) -> Bools:

@@ -15,8 +15,8 @@ from historybias.history.result import DIFFERENCE
 from historybias.trials.table import Trials
 
 # The column of `Fits` that gives each source's effect.
-_SOURCES = {"overall": 0, "stimulus": 2, "response": 3}
-_EFFECTS = list(_SOURCES.values())
+SOURCES = {"overall": 0, "stimulus": 2, "response": 3}
+_EFFECTS = list(SOURCES.values())
 # Each test, as the columns of `Fits` to subtract from and to subtract. Column 4 stands for zero.
 _TESTS = {
     DIFFERENCE: (3, 2),
@@ -40,7 +40,7 @@ def t_test(values: Floats, name: str) -> Columns:
 
 def estimates(fits: Fits) -> Columns:
     """Each source's mean amplitude over participants."""
-    return {"source": list(_SOURCES), **t_test(fits.amplitude[:-1, _EFFECTS], "amplitude")}
+    return {"source": list(SOURCES), **t_test(fits.amplitude[:-1, _EFFECTS], "amplitude")}
 
 
 def effects(lag: int, fits: Fits, data: Floats) -> Columns:
@@ -48,7 +48,7 @@ def effects(lag: int, fits: Fits, data: Floats) -> Columns:
     slope = t_test(fits.slope[:-1, _EFFECTS], "slope")
     folded = [folded_error(distance, data[2], fits.space) for distance in data[:2]]
     return {
-        "source": list(_SOURCES),
+        "source": list(SOURCES),
         "lag": lag,
         **estimates(fits),
         "width": fits.width[-1, _EFFECTS],
@@ -75,7 +75,7 @@ def participants(labels: Sequence[str], lag: int, fits: Fits) -> Columns:
     """Each participant's amplitudes, to which this method gives no interval."""
     return {
         "participant": np.array(labels, dtype=object)[:, None],
-        "source": list(_SOURCES),
+        "source": list(SOURCES),
         "lag": lag,
         "amplitude": fits.amplitude[:-1, _EFFECTS],
         **dict.fromkeys(["ci_low", "ci_high", "p_value"], np.nan),

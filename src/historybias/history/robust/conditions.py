@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from historybias.common.arrays import Floats
-from historybias.common.tidy import Columns, stack
+from historybias.common.arrays import Floats, Ints
+from historybias.common.tidy import Columns, stack, unused_name
 from historybias.history.robust import decisions
-from historybias.history.robust.designs import Design, Row, designs
+from historybias.history.robust.designs import Design, Factor, designs
 from historybias.history.robust.effect import Effect
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.inference import Inference, spanning
@@ -35,6 +37,20 @@ class Split:
     def label(self) -> Columns:
         return {"source": self.source, "lag": self.lag}
 
+    @property
+    def usable_trials(self) -> Ints:
+        """Each cell's trials, or 0 where it cannot be tested."""
+        return np.asarray(self.effect.pool.trials.sum(axis=0) * self.effect.pool.testable)
+
+    @cached_property
+    def levels(self) -> list[tuple[Factor, Floats]]:
+        """The factors whose levels are reported, each with its weights. Moderated conditions have none."""
+        return (
+            []
+            if self.design.bins and self.design.conditions
+            else list(self.design.levels(self.effect.measured))
+        )
+
     def compare(self, contrasts: Floats, family: int) -> Inference:
         """Test differences between cells."""
         readings = [contrasts] if self.selection is None else [contrasts, contrasts / self.selection]
@@ -44,9 +60,13 @@ class Split:
 def split(
     findings: Findings, design: Design, questions: Sequence[Question], measured: bool = False
 ) -> list[Split]:
-    """The effects in each cell of a design. `measured` says that its cells were not assigned."""
+    """The effects in each cell of a design. `measured` says that its moderator was not assigned."""
     errors = fit_errors(findings.study.trials, design.cells(), math.prod(design.shape))
     selection = decisions.selection_factors(findings.study, errors) if measured and len(errors.rows) else None
+    if selection is not None and design.conditions:
+        # That conditions differ in noise is no selection. Only what changes along the moderator can be.
+        by_condition = selection.reshape(-1, design.shape[-1])
+        selection = np.ravel(by_condition / by_condition.mean(axis=1, keepdims=True))
     return [
         Split(source, lag, design, replace(effect, own_widths=decisions.widths_differ(effect)), selection)
         for (source, lag), effect in findings.ask(questions, errors, by_cell=True).items()
@@ -59,44 +79,58 @@ def splits_by_lag(
     """Every split that the study's conditions and moderators call for. Inducers are compared beside lag 1."""
     study, found = findings.study, []
     for lag in range(1, lags + 1):
-        questions = [(source, lag) for source in SOURCES] + [
-            (name, inducer_lag) for name in study.inducers if lag == 1
-        ]
-        found.append(
-            [
-                one
-                for design in designs(study.trials, by, study.trials.neighbours(lag))
-                for one in split(findings, design, questions, design.may_track_error(assigned))
-            ]
-        )
+        questions = [(source, lag) for source in SOURCES]
+        questions += [(name, inducer_lag) for name in study.inducers if lag == 1]
+        splits: list[Split] = []
+        for design in designs(study.trials, by, lag):
+            # Whether a moderator tracks the error is decided from its design without conditions.
+            tracks = any(
+                one.design.moderator == design.moderator and one.selection is not None for one in splits
+            )
+            measured = tracks if design.conditions else design.may_track_error(assigned)
+            splits += split(findings, design, questions, measured)
+        found.append(splits)
     return found
 
 
 def condition_tables(splits: list[list[Split]]) -> dict[str, pd.DataFrame]:
     """The tables `conditions`, `contrasts` and `moderators`. Each lag's tests are a family."""
     return {
-        "conditions": stack(_levels(one) for family in splits for one in family),
-        "contrasts": stack(
-            rows
-            for family in splits
-            for rows in _contrasts([one for one in family if one.design.values is None])
-        ),
+        "conditions": stack(_levels(one) for family in splits for one in family if one.levels),
+        "contrasts": stack(rows for family in splits for rows in _contrasts(family)),
         "moderators": stack(
-            row
-            for family in splits
-            for row in _trends([one for one in family if one.design.values is not None])
+            row for family in splits for row in _trends([one for one in family if not one.design.conditions])
         ),
     }
 
 
+def participant_conditions(names: Sequence[str], splits: list[list[Split]]) -> pd.DataFrame:
+    """Each participant's amplitude in each cell of the conditions, with a column for each factor."""
+    blocks = []
+    for family in splits:
+        # With transitions, the design that has every factor is the last.
+        for one in {one.source: one for one in family if not one.design.bins}.values():
+            own = one.effect.individuals()
+            numbers = {
+                **own.columns(),
+                "standard_error": own.standard_error,
+                "n_trials": one.effect.sums.trials,
+            }
+            keys = {"participant": np.array(names, dtype=object)[:, None], **one.label}
+            cells = zip(*product(*(factor.levels for factor in one.design.factors)), strict=True)
+            columns = [unused_name(factor.name, keys | numbers) for factor in one.design.factors]
+            blocks.append(keys | dict(zip(columns, cells, strict=True)) | numbers)
+    table = stack(blocks)
+    return table[table["n_trials"] > 0].reset_index(drop=True) if blocks else table
+
+
 def _levels(split: Split) -> Columns:
-    effect = split.effect
-    rows = list(split.design.levels(effect.measured))
-    weights = np.array([row.weights for row in rows])
+    effect, weights = split.effect, np.vstack([weights for _, weights in split.levels])
     slope = effect.test(weights, slope=True)
     return {
         **split.label,
-        **_names(rows, "level"),
+        "factor": [factor.name for factor, _ in split.levels for _ in factor.levels],
+        "level": [level for factor, _ in split.levels for level in factor.levels],
         **effect.test(weights).columns(),
         "peak_distance": np.where(
             weights.any(axis=1), weights @ effect.candidates.peaks[effect.best], np.nan
@@ -110,25 +144,24 @@ def _levels(split: Split) -> Columns:
 
 def _contrasts(splits: list[Split]) -> Iterator[Columns]:
     compared = [
-        (split, rows)
-        for split in splits
-        if (rows := list(split.design.contrasts(split.effect.pool.testable)))
+        (split, rows) for split in splits if (rows := list(split.design.contrasts(split.usable_trials)))
     ]
     family = sum(len(rows) for _, rows in compared)
     for split, rows in compared:
         tested = split.compare(np.array([row.weights for row in rows]), family)
-        yield {**split.label, **_names(rows, "contrast"), **_corrected(tested, "difference")}
+        names = {"factor": [row.factor for row in rows], "contrast": [row.name for row in rows]}
+        yield (
+            split.label
+            | names
+            | _corrected(tested, "difference")
+            | {"moderator": split.design.moderator or ""}
+        )
 
 
 def _trends(splits: list[Split]) -> Iterator[Columns]:
     for split in splits:
-        pool = split.effect.pool
-        tested = split.compare(split.design.trend(pool.trials.sum(axis=0) * pool.testable)[None], len(splits))
-        yield {**split.label, "moderator": split.design.factors[0].name, **_corrected(tested, "change")}
-
-
-def _names(rows: list[Row], column: str) -> Columns:
-    return {"factor": [row.factor for row in rows], column: [row.name for row in rows]}
+        tested = split.compare(split.design.weights({}, split.usable_trials)[None], len(splits))
+        yield {**split.label, "moderator": split.design.moderator, **_corrected(tested, "change")}
 
 
 def _corrected(inference: Inference, name: str) -> Columns:

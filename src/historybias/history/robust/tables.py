@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from historybias.common.arrays import Floats
+from historybias.common.arrays import Floats, Ints
 from historybias.common.tidy import Columns, stack
-from historybias.history.curves import bias_curves, folded_error, shuffled_neighbours, stimulus_bias
+from historybias.history.curves import folded_error, shuffled_neighbours
+from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted
 from historybias.history.result import DIFFERENCE
 from historybias.history.robust import accounting, decisions
 from historybias.history.robust.conditions import Split
 from historybias.history.robust.controls import controls
-from historybias.history.robust.effect import Effect
+from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.free_curve import FreeCurve
 from historybias.history.robust.study import SOURCES
@@ -60,18 +61,18 @@ def source_differences(effects: Effects) -> pd.DataFrame:
 
 
 def robust_tables(
-    findings: Findings, effects: Effects, splits: Sequence[Split], inducer_lag: int, rng: np.random.Generator
+    findings: Findings,
+    effects: Effects,
+    splits: Sequence[Sequence[Split]],
+    wanted: Wanted,
+    rng: np.random.Generator,
 ) -> dict[str, pd.DataFrame]:
-    """Every table but those that compare conditions."""
+    """Every table but those that compare conditions or lags."""
     study, trials = findings.study, findings.study.trials
     curves = {(source, 1): findings.free_curve(source) for source in SOURCES}
-    orders = {
-        "previous": trials.neighbours(1),
-        "next": trials.neighbours(-1),
-        "shuffled": shuffled_neighbours(trials, rng),
-    }
+    orders = {"next": trials.neighbours(-1), "shuffled": shuffled_neighbours(trials, rng)}
     seeming = controls(findings, orders["shuffled"])
-    before, after = accounting.errors_before_and_after(study)
+    _, after = accounting.errors_before_and_after(study)
 
     def more(question: Question, effect: Effect) -> Columns:
         slope, distant = effect.test(slope=True), seeming.get(("distant", question[0]))
@@ -86,13 +87,7 @@ def robust_tables(
             **effect.counts(),
         }
 
-    def fit(order: str, against: str, distance: Floats) -> Floats:
-        source = "overall" if against == "stimulus" else against
-        effect = effects[source, 1 if source in SOURCES else inducer_lag]
-        return findings.curve(effect, distance) * (1 if order == "previous" else np.nan)
-
     rows = zip(estimates(effects, curves), effects.items(), strict=True)
-    named = replace(trials, inducers={name: study.columns[name] for name in study.inducers})
     return {
         "effects": stack(estimate | more(*item) for estimate, item in rows),
         "participants": stack(_individuals(trials.labels("participant"), *item) for item in effects.items()),
@@ -102,14 +97,50 @@ def robust_tables(
         ),
         "free_curves": stack(_free_curve(source, curve) for (source, _), curve in curves.items()),
         "decisions": _decisions(
-            findings, [s for (s, _), curve in curves.items() if decisions.misfits(curve)], splits
+            findings,
+            [s for (s, _), curve in curves.items() if decisions.misfits(curve)],
+            [one for family in splits for one in family],
         ),
-        "curves": bias_curves(named, after, orders, fit, inducer_lag),
-        "stimulus_bias": stimulus_bias(trials, before, after),
+        **_description(findings, effects, splits[0], orders, wanted),
         **accounting.tables(
             study, np.max([effect.pool.trials[:, 0] for effect in findings.measured.values()], axis=0)
         ),
     }
+
+
+def _description(
+    findings: Findings,
+    effects: Effects,
+    splits: Sequence[Split],
+    controls: Mapping[str, Ints],
+    wanted: Wanted,
+) -> dict[str, pd.DataFrame]:
+    """The tables that assume no shape, beside the very curves that `effects` and `conditions` report."""
+    study, units = findings.study, findings.study.errors.smoother
+    nearest = {
+        question: effect
+        for question, effect in effects.items()
+        if question[1] == 1 or question[0] not in SOURCES
+    }
+    reported = {
+        (source, EVERY_TRIAL, EVERY_TRIAL): (effect, WHOLE[0]) for (source, _), effect in nearest.items()
+    }
+    for split in splits:
+        for factor, rows in split.levels:
+            for level, weights in zip(factor.levels, rows, strict=True):
+                reported[split.source, factor.name, level] = split.effect, weights
+
+    def fit(source: str, distance: Floats, factor: str = EVERY_TRIAL, level: str = EVERY_TRIAL) -> Floats:
+        effect, weights = reported[source, factor, level]
+        return findings.curve(effect, distance, weights) if weights @ effect.measured else distance * np.nan
+
+    leverage = np.zeros(len(study.trials))
+    leverage[study.errors.rows] = units.groups.each_row(units.ranks / units.groups.sizes)
+    corrected = Corrected(*accounting.errors_before_and_after(study), leverage, study.values["response"])
+    named = replace(study.trials, inducers={name: study.columns[name] for name in study.inducers})
+    inducer_lag = next((lag for source, lag in effects if source not in SOURCES), 0)
+    factors = [factor for split in splits if split.source == "overall" for factor, _ in split.levels]
+    return Description(named, corrected, fit, wanted, inducer_lag).tables(controls, factors)
 
 
 def _individuals(names: Sequence[str], question: Question, effect: Effect) -> Columns:
@@ -143,6 +174,6 @@ def _decisions(findings: Findings, misfit: Sequence[str], splits: Sequence[Split
         hidden_blocks=findings.hidden_blocks,
         misfit=misfit,
         own_widths=[f"{split.source} at lag {split.lag}" for split in splits if split.effect.own_widths],
-        tracking=[split.design.factors[0].name for split in splits if split.selection is not None],
+        tracking=[split.design.factors[-1].name for split in splits if split.selection is not None],
     )
     return pd.DataFrame(made, columns=["decision", "applies", "consequence"])

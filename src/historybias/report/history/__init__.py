@@ -7,9 +7,9 @@ import pandas as pd
 
 from historybias.common.wording import counted
 from historybias.history.result import DIFFERENCE, HistoryResult, nearest_effects
+from historybias.history.verdict import SOURCES
 from historybias.report import style
 from historybias.report.history import checks, comparisons, curves, figures, methods, shapeless, time_course
-from historybias.report.history.figures import SOURCES
 from historybias.report.history.parts import (
     INTERVAL,
     SLOPE,
@@ -27,9 +27,9 @@ _CONTROLS = {
     "one follows this trial's error, which looks like a pull toward the next response.",
     "shuffled": "Shuffled order: each participant's trials in random order. Every amplitude should be near "
     "zero. A clear one points to a stimulus-specific bias that is still in the errors.",
-    "distant": "Distant trials: the same estimate from trials far away on both sides. A bias that drifts "
-    "slowly shows here as attraction to responses and repulsion from stimuli. This baseline is already "
-    "subtracted from the effects.",
+    "distant": "Distant trials: the same estimate from much later trials, which cannot pull. A bias that "
+    "drifts slowly shows here as attraction to responses and repulsion from stimuli. This baseline is "
+    "already subtracted from the effects.",
 }
 
 
@@ -40,12 +40,14 @@ def page(result: HistoryResult) -> Page:
         _effects(result),
         *comparisons.sections(result),
         shapeless.bias_curves(result),
+        shapeless.free_curves(result),
         time_course.section(result),
         shapeless.model_free(result),
         shapeless.scatter(result),
         _stimulus_bias(result),
         _controls(result),
         *checks.sections(result),
+        _decisions(result),
         _participants(result),
         _left_out(result),
     ]
@@ -82,7 +84,9 @@ def _effects(result: HistoryResult) -> Section:
             ),
             _differences(result),
             _shapes(result),
-            "" if space.circular else methods.STRAIGHT_LINE,
+            ""
+            if space.circular or result.settings["shape"] != "dog" or result.settings.get("width")
+            else methods.STRAIGHT_LINE,
         ],
     )
 
@@ -141,6 +145,13 @@ def _controls(result: HistoryResult) -> Section:
         Table(controls, "The controls' amplitudes, with uncorrected p", columns),
     ]
     return Section("Controls", blocks, folded=True)
+
+
+def _decisions(result: HistoryResult) -> Section:
+    columns = {"decision": "Decision", "applies": "Applies"}
+    reading = "The methods paragraph says what follows from each one that applies."
+    blocks: list[Block] = [reading, Table(result.decisions, columns=columns)] if len(result.decisions) else []
+    return Section("What the method decided from the data", blocks, folded=True)
 
 
 def _participants(result: HistoryResult) -> Section:

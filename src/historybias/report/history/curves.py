@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from historybias.history.result import HistoryResult
+from historybias.history.verdict import SOURCES
 from historybias.report import style
-from historybias.report.history.figures import MARKS, SOURCES, dashes, mark
+from historybias.report.history.figures import MARKS, dashes, mark
 from historybias.report.lookup import axis_unit, rows, space_of
 
 _LONGEST_NAME = 18
@@ -40,6 +41,21 @@ def effect(
     axes.set(ylim=_limits(alike, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
     _distance_axis(axes, result, name, folded)
     style.legend(axes, max(1, _LEGEND_LETTERS // (max(map(len, names), default=0) + 6)))
+
+
+def free(axes: Axes, result: HistoryResult, source: str) -> None:
+    """A source's free curve with its band, beside the fitted shape."""
+    curve, colour = (
+        rows(result.free_curves, source=source).rename(columns={"height": "mean"}),
+        MARKS[source][0],
+    )
+    _sliding_mean(axes, curve, colour, "free curve", "-")
+    axes.plot(*curve.loc[curve["lobe"], ["distance", "mean"]].to_numpy().T, "o", color=colour, markersize=4)
+    if result.settings["shape"] != "free":
+        axes.plot(*curve[["distance", "fit"]].to_numpy().T, "--", color=style.INK, linewidth=1.1, label="fit")
+    axes.set(ylim=_limits(curve, ["mean", "fit"], False), ylabel=f"Pull toward it ({axis_unit(result)})")
+    _distance_axis(axes, result, f"previous {'stimulus' if source == 'overall' else source}", folded=True)
+    style.legend(axes)
 
 
 def both_sources(axes: Axes, result: HistoryResult, order: str) -> None:

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 
 from historybias.common.arrays import Floats
 from historybias.history.result import HistoryResult, nearest_effects
+from historybias.history.verdict import SOURCES
 from historybias.report import style
 from historybias.report.lookup import axis_unit, rows
 
 # Each source's colour and marker. Inducers take the later ones, in turn.
 MARKS = {"overall": (style.GREY, "D"), "stimulus": (style.BLUE, "o"), "response": (style.VERMILION, "s")}
-SOURCES = tuple(MARKS)
 _INDUCER_MARKS = list(zip(style.COLOURS[2:], style.MARKERS[3:], strict=True))
 _LONGEST_NAME = 18
 _MOST_WITH_INTERVALS = 40

@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from historybias.history.result import HistoryResult
+from historybias.history.verdict import SOURCES
 from historybias.report.history import figures
 from historybias.report.lookup import space_of
 from historybias.report.page import Picture
@@ -16,7 +17,7 @@ INTERVAL = {"ci_low": "95% CI", "p_value": "p"}
 def source_names(result: HistoryResult) -> dict[str, str]:
     """What stands for each source in a picture's name, which never holds users' text."""
     inducers = {name: f"inducer-{place}" for place, name in enumerate(figures.inducers(result), 1)}
-    return {source: source for source in figures.SOURCES} | inducers
+    return {source: source for source in SOURCES} | inducers
 
 
 def estimate_columns(result: HistoryResult) -> dict[str, str]:

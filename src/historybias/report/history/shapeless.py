@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from historybias.history.result import HistoryResult
+from historybias.history.result import HistoryResult, nearest_effects
+from historybias.history.verdict import SOURCES
 from historybias.report.history import curves, figures
 from historybias.report.history.parts import INTERVAL, source_names
 from historybias.report.lookup import space_of
@@ -42,6 +43,37 @@ def bias_curves(result: HistoryResult) -> Section:
     ]
     blocks: list[Block] = [both] if alone else [reading, *pictures, both]
     return Section("Bias curves", blocks)
+
+
+def free_curves(result: HistoryResult) -> Section:
+    """Open where the fitted shape misfits, or was not used. Otherwise the overall curve stands for all."""
+    title, nearest = "Free curves", nearest_effects(result.effects)
+    if result.free_curves.empty:
+        return Section(title, [])
+    misfits = set(nearest.loc[nearest["misfit"], "source"])
+    reading = (
+        "The same analysis as the effects, with no shape assumed. Each band holds the whole curve with 95% "
+        "confidence, so the pull is clear wherever it leaves zero. Dots mark the clearest distances."
+    )
+    pictures = [
+        Picture(
+            f"free-{source}",
+            f"The {source} effect, free",
+            partial(curves.free, result=result, source=source),
+            on_page=source in misfits | {"overall"},
+        )
+        for source in SOURCES
+    ]
+    columns = {
+        "source": "Source",
+        "p_free": "p, any pull",
+        "p_misfit": "p, against the fit",
+        "misfit": "Misfits",
+    }
+    tests = Table(nearest[nearest["source"].isin(SOURCES)], "The free curves' tests", columns)
+    return Section(
+        title, [reading, *pictures, tests], folded=not misfits and result.settings["shape"] != "free"
+    )
 
 
 def model_free(result: HistoryResult) -> Section:

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from historybias.history.fades import fade
 from historybias.history.result import HistoryResult
-from historybias.history.time_course import fade
+from historybias.history.verdict import SOURCES
 from historybias.report import style
 from historybias.report.history import figures
-from historybias.report.history.figures import MARKS, SOURCES
+from historybias.report.history.figures import MARKS
 from historybias.report.history.parts import estimate_columns
 from historybias.report.lookup import rows
 from historybias.report.page import Picture, Section, Table
@@ -76,7 +77,8 @@ def _panel(axes: Axes, result: HistoryResult, sources: Sequence[str]) -> None:
             middles = np.sqrt(bins["first_lag"] * bins["last_lag"]).to_numpy()
             figures.estimates(axes, result, middles * 1.4**offset, bins, source)
         else:
-            figures.estimates(axes, result, each["lag"].to_numpy() + offset, each, source)
+            lags = each["lag"].to_numpy()
+            figures.estimates(axes, result, lags + offset, each, source)
         if len(sources) == 1:
             axes.plot(each["lag"], each["amplitude"], ".", color=colour, markersize=3.5, alpha=0.45)
         if len(result.fades) and len(fades := rows(result.fades, source=source)):
@@ -84,7 +86,7 @@ def _panel(axes: Axes, result: HistoryResult, sources: Sequence[str]) -> None:
             fit = fade(lags[:, None], fades["time_constant"].to_numpy()) @ fades["amplitude"].to_numpy()
             axes.plot(lags, fit, color=colour, linewidth=1, zorder=1)
     ticks = [tick for tick in (_TICKS if last > _MOST_LAGS_APART else range(1, last + 1)) if tick <= last]
-    if binned:
+    if last > _MOST_LAGS_APART:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xticks(ticks, [str(tick) for tick in ticks])

@@ -1,16 +1,17 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize
 
 from historybias.history.averages import Average
-from historybias.history.time_course import time_course_tables
+from historybias.history.fades import fit_fades
 
 LAGS = np.arange(1, 41)
 TWO_FADES = 3.5 * np.exp(-(LAGS - 1) / 1.2) - 0.7 * np.exp(-(LAGS - 1) / 15)
 
 
-def tables(amplitudes):
-    return time_course_tables({"overall": Average.of(amplitudes, np.ones_like(amplitudes))})
+def fades_of(amplitudes, *signs):
+    return pd.DataFrame(fit_fades(Average.of(amplitudes, np.ones_like(amplitudes)), np.array(signs)))
 
 
 def people(truth, seed, noise=0.6):
@@ -18,20 +19,9 @@ def people(truth, seed, noise=0.6):
     return truth * rng.normal(1, 0.3, (20, 1)) + rng.normal(0, noise, (20, len(truth)))
 
 
-def test_a_bin_is_a_t_test_of_each_participants_mean_over_its_lags():
-    amplitudes = people(TWO_FADES[:25], 0)
-    bins = tables(amplitudes)["lag_bins"]
-    assert list(zip(bins.first_lag, bins.last_lag, strict=True))[3:] == [(4, 5), (6, 9), (10, 20), (21, 25)]
-    for row in bins.itertuples():
-        own = amplitudes[:, row.first_lag - 1 : row.last_lag].mean(axis=1)
-        p_value = stats.ttest_1samp(own, 0).pvalue
-        assert (row.amplitude, row.p_uncorrected) == pytest.approx((own.mean(), p_value))
-        assert row.p_value == pytest.approx(1 - (1 - p_value) ** 7)
-
-
 def test_the_fades_are_the_least_squares_fit():
     amplitudes = people(TWO_FADES, 1)
-    fades = tables(amplitudes)["fades"]
+    fades = fades_of(amplitudes, 1, -1)
 
     def model(lag, a, a_time, b, b_time):
         return a * np.exp(-(lag - 1) / a_time) + b * np.exp(-(lag - 1) / b_time)
@@ -42,7 +32,7 @@ def test_the_fades_are_the_least_squares_fit():
 
 
 def test_the_fades_intervals_cover():
-    found = [tables(people(TWO_FADES, seed))["fades"] for seed in range(100)]
+    found = [fades_of(people(TWO_FADES, seed), 1, -1) for seed in range(100)]
     times, sizes = np.array([1.2, 15]), np.array([3.5, -0.7])
     covered = [
         [
@@ -55,12 +45,14 @@ def test_the_fades_intervals_cover():
     assert np.mean(covered) < 0.985
 
 
-def test_only_the_directions_that_show_get_a_fade():
-    assert tables(people(0 * TWO_FADES, 2))["fades"].empty
-    fades = tables(people(-2 * np.exp(-(LAGS - 1) / 5), 3))["fades"]
+def test_one_fade_needs_four_lags_and_the_right_sign():
+    amplitudes = people(-2 * np.exp(-(LAGS - 1) / 5), 3)
+    assert fades_of(amplitudes[:, :3], -1).empty
+    assert fades_of(amplitudes, 1).empty
+    fades = fades_of(amplitudes, -1)
     assert list(fades.direction) == ["repulsion"]
     assert fades.time_constant[0] == pytest.approx(5, rel=0.15)
 
 
 def test_a_pull_of_one_lag_alone_has_a_time_constant_that_may_be_zero():
-    assert tables(people(3.0 * (LAGS == 1), 4))["fades"].time_constant_ci_low[0] == 0
+    assert fades_of(people(3.0 * (LAGS == 1), 4), 1).time_constant_ci_low[0] == 0
