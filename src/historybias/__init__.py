@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from historybias.history.result import HistoryResult as HistoryResult
     from historybias.history.studies import PooledResult as PooledResult
     from historybias.history.studies import pool as pool
+    from historybias.mechanisms.analysis import fit_history as fit_history
+    from historybias.mechanisms.result import MechanismResult as MechanismResult
     from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
     from historybias.observers.history.curve import CurveObserver as CurveObserver
     from historybias.observers.history.mechanisms import Mechanism as Mechanism
@@ -42,6 +44,8 @@ else:
         "analyze": "history.analysis",
         "CurveObserver": "observers.history.curve",
         "HistoryObserver": "observers.history.bayesian",
+        "fit_history": "mechanisms.analysis",
+        "MechanismResult": "mechanisms.result",
         "Mechanism": "observers.history.mechanisms",
         "MechanismObserver": "observers.history.mechanistic",
         "predict_artefacts": "history.published.artefacts",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "demo": "Simulate a small study, analyse it and write its report.",
     "analyze": "Find whether the previous stimulus or response biased the reports.",
+    "history": "Fit observers of how the past pulled on the reports.",
     "pool": "Summarise several studies that were each analysed by itself.",
     "figure": "Save one figure of a saved result for a journal.",
     "choice": "Fit observers of the bias that a choice leaves on an estimate.",

@@ -45,3 +45,13 @@ def mean_interval(values: Floats) -> Mean:
     error = np.sqrt(ratio(np.nansum((values - mean) ** 2, axis=0), (n - 1.0) * n))
     margin = t_95(np.maximum(n - 1, 1)) * error
     return Mean(mean, mean - margin, mean + margin, error, n)
+
+
+def true_sd(values: ArrayLike, ci_low: ArrayLike, ci_high: ArrayLike) -> float:
+    """The SD of estimates beyond what their own 95% intervals explain (DerSimonian and Laird)."""
+    widths = np.subtract(ci_high, ci_low)
+    if np.count_nonzero(known := widths > 0) < 2:
+        return 0.0
+    weights, estimates = (2 * Z_95 / np.asarray(widths[known])) ** 2, np.asarray(values)[known]
+    excess = weights @ (estimates - np.average(estimates, weights=weights)) ** 2 - (len(weights) - 1)
+    return float(np.sqrt(max(excess, 0) / (weights.sum() - weights @ weights / weights.sum())))

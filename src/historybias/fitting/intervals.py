@@ -6,18 +6,20 @@ from historybias.common.arrays import Bools, Floats
 from historybias.common.stats import Mean, t_95
 from historybias.fitting.fit import Fit
 
+Information = tuple[Floats, Bools]
+
 _STEP = 1e-4
 _RIDGE = 1e-6  # keeps a slot that the data say nothing about from making a matrix singular
 
 
-def jackknife(fit: Fit) -> Floats:
+def jackknife(fit: Fit, information: Information | None = None) -> Floats:
     """Each slot's value with each participant left out in turn, by one Newton step.
 
     For a slot that each participant has their own of, it is the mean of the others' values.
     Pass this, or any function of its columns, to `jackknife_interval`.
     """
     layout, shared = fit.layout, fit.layout.shared
-    curvatures, moving = observed_information(fit)
+    curvatures, moving = information or observed_information(fit)
     follow, reduced = _eliminated(curvatures, shared)
     gradients = (fit.terms.gradients * moving)[:, :shared]
     moves = np.linalg.solve(reduced.sum(axis=0) - reduced, gradients[..., None])[..., 0]
@@ -40,12 +42,12 @@ def jackknife_interval(estimates: Floats, replicates: Floats) -> Mean:
     return Mean(estimates, estimates - margin, estimates + margin, error, count)
 
 
-def standard_errors(fit: Fit) -> Floats:
+def standard_errors(fit: Fit, information: Information | None = None) -> Floats:
     """Each participant's error in each slot on the optimiser's scale, with trials as the unit.
 
     An interval is `layout.decode(clip(point +- 1.96 errors))`. A slot at a bound has no error.
     """
-    curvatures, moving = observed_information(fit)
+    curvatures, moving = information or observed_information(fit)
     shared = fit.layout.shared
     follow, reduced = _eliminated(curvatures, shared)
     covariance = np.linalg.inv(reduced.sum(axis=0))
@@ -54,7 +56,14 @@ def standard_errors(fit: Fit) -> Floats:
     return np.where(moving & (variances > 0), np.sqrt(np.abs(variances)), np.nan)
 
 
-def observed_information(fit: Fit) -> tuple[Floats, Bools]:
+def score_information(fit: Fit) -> Information:
+    """The scores' outer product, in place of `observed_information` for a likelihood read from tables."""
+    moving = (fit.layout.low < fit.point) & (fit.point < fit.layout.high)
+    curvatures = fit.terms.curvatures * (moving[:, None] & moving[..., None])
+    return curvatures + _RIDGE * np.eye(moving.shape[1]), moving
+
+
+def observed_information(fit: Fit) -> Information:
     """Each participant's second derivatives, by differences, in the slots that are off their bounds."""
     layout, point = fit.layout, fit.point
     moving = (layout.low < point) & (point < layout.high)

@@ -1,14 +1,11 @@
 """Observers like the participants of a pilot study."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
-
 from historybias.common.errors import InputError
-from historybias.common.stats import Z_95
+from historybias.common.stats import true_sd
 from historybias.history.analysis import analyze
 from historybias.history.matched import MatchedObserver, Pilot
 from historybias.history.verdict import found
@@ -52,15 +49,6 @@ def estimated(trials: Trials) -> CurveObserver:
     return CurveObserver(
         **{f"{row['source']}_amplitude": row["amplitude"] for row in rows},
         width=rows[0]["width"],
-        amplitude_spread=_true_sd(people.dropna(subset="p_value")) / abs(rows[0]["amplitude"]),
+        amplitude_spread=true_sd(*people[["amplitude", "ci_low", "ci_high"]].to_numpy().T)
+        / abs(rows[0]["amplitude"]),
     )
-
-
-def _true_sd(people: pd.DataFrame) -> float:
-    """The SD of participants' amplitudes that their own uncertainty does not explain (DerSimonian-Laird)."""
-    weights = (2 * Z_95 / (people["ci_high"] - people["ci_low"])) ** 2
-    if len(people) < 2:
-        return 0.0
-    mean = (weights * people["amplitude"]).sum() / weights.sum()
-    excess = (weights * (people["amplitude"] - mean) ** 2).sum() - (len(people) - 1)
-    return math.sqrt(max(excess, 0) / (weights.sum() - (weights**2).sum() / weights.sum()))

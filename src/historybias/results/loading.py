@@ -14,6 +14,7 @@ from historybias.results.result import Result
 _CLASSES = {
     "history": ("history.result", "HistoryResult"),
     "pooled": ("history.studies", "PooledResult"),
+    "mechanisms": ("mechanisms.result", "MechanismResult"),
     "choice": ("choice.result", "ChoiceResult"),
     "power": ("planning.result", "PowerResult"),
     "reproduction": ("papers.result", "Reproduction"),

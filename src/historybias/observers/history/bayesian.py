@@ -93,6 +93,6 @@ class HistoryObserver(Observer):
 
         def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
             distance = np.where(to_response[rows], earlier[0], previous_stimuli[rows]) - samples[rows]
-            return samples[rows] + strength[rows] * peaks.shift(or_zero(distance), rows)
+            return np.asarray(samples[rows] + strength[rows] * peaks.shift(or_zero(distance), rows))
 
         return in_time_order(respond, samples) if to_response.any() else respond(slice(None), [samples])

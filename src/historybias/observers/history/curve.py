@@ -132,6 +132,6 @@ class CurveObserver(NoisyObserver):
 
         def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
             distance = or_zero(earlier[0] - session.stimuli[rows])
-            return samples[rows] + scale[rows] * unscaled(distance, widths[rows])
+            return np.asarray(samples[rows] + scale[rows] * unscaled(distance, widths[rows]))
 
         return in_time_order(respond, samples)

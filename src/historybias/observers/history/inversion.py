@@ -47,7 +47,7 @@ def undo_pull(
     slopes = np.maximum(1 + share * np.gradient(pulls, axis=2) / np.gradient(grid), 0)
 
     place = np.clip(np.arcsinh(axis.space.wrap(distance) / knee) / _STEP + half, 0, 2 * half - 1e-9)
-    row = (kind if len(pulls) > 1 else 0) * pulls.shape[1] + level.astype(np.int64)
+    row = (kind if len(pulls) > 1 else 0) * len(pulls[0]) + level.astype(np.int64)
     cell = place.astype(np.int64)
     along, rise, cell = place - cell, level % 1, cell + row * len(grid)
 
@@ -56,7 +56,7 @@ def undo_pull(
         lower: Floats = flat.take(cell) + along * steps.take(cell)
         if table.shape[1] == 1:
             return lower
-        upper = flat[len(grid) :].take(cell) + along * steps[len(grid) :].take(cell)
+        upper: Floats = flat[len(grid) :].take(cell) + along * steps[len(grid) :].take(cell)
         return lower + rise * (upper - lower)
 
     return look_up(pulls), look_up(slopes)

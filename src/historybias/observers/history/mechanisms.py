@@ -98,10 +98,10 @@ class Mechanism:
     def uses_noise(self) -> bool:
         return "noise_sd" in self._asks_for
 
-    def ranges(self, axis: Axis) -> dict[str, Parameter]:
+    def ranges(self, axis: Axis, noise_sd: float) -> dict[str, Parameter]:
         """Its parameters, as a fit searches them."""
         if self.is_built_in:
-            return {name: usual_ranges(axis)[name] for name in self.parameters}
+            return {name: usual_ranges(axis, noise_sd)[name] for name in self.parameters}
         ends = {name: as_range(name, setting) for name, setting in self.parameters.items()}
         return {name: Parameter((a, b), ((3 * a + b) / 4, (a + 3 * b) / 4)) for name, (a, b) in ends.items()}
 
@@ -196,6 +196,20 @@ EXTRAS = {
     "fade": ("fade",),
     "early_share": ("early_share",),
 }
+_ANY, _POSITIVE, _SHARE = (-math.inf, math.inf), (1e-9, math.inf), (0, 1)
+POSSIBLE = {
+    "amplitude": _ANY,
+    "width": _POSITIVE,
+    "p_stable": _SHARE,
+    "prior_sd": _POSITIVE,
+    "drift_sd": _POSITIVE,
+    "swap_rate": _SHARE,
+    "swap_width": _POSITIVE,
+    "repulsion": _ANY,
+    "repulsion_width": _POSITIVE,
+    "fade": _SHARE,
+    "early_share": _SHARE,
+}
 NOISE = ("noise_scale", "tail_weight", "guess_odds")
 RESERVED = {"strength", "noise_sd", "axis", *NOISE, *(name for names in EXTRAS.values() for name in names)}
 
@@ -207,29 +221,26 @@ def find_mechanism(mechanism: "str | Mechanism") -> Mechanism:
     return BUILT_IN[mechanism]
 
 
-def usual_ranges(axis: Axis) -> dict[str, Parameter]:
+def usual_ranges(axis: Axis, noise_sd: float) -> dict[str, Parameter]:
     """Every built-in parameter's bounds in a fit, and the plausible values from which a fit starts."""
-    span = axis.span
-
-    def length(low: float, first: float, last: float, high: float, power: int = 1) -> Parameter:
-        return Parameter((low * span, high * span), (first * span, last * span), power=power)
-
+    span, sd = axis.span, noise_sd
     if axis.space.circular:
-        width, highest = Parameter((0.01, 300), (0.7, 20), power=1, knee=1.0), 0.15
+        width, highest, widest = Parameter((0.01, 300), (0.7, 30), power=1, knee=1.0), 0.15 * span, 0.6 * span
     else:
-        width, highest = length(0.01, 0.08, 0.8, 2), 1.0
+        width = Parameter((0.01 * span, 2 * span), (0.08 * span, 0.8 * span), power=1)
+        highest, widest = span, 3 * span
     return {
-        "amplitude": length(-highest, -0.01, 0.01, highest, power=0),
+        "amplitude": Parameter((-highest, highest), (-0.1 * sd, 0.1 * sd)),
         "width": width,
-        "p_stable": Parameter((0, 1), (0.2, 0.7)),
-        "prior_sd": length(0.005, 0.04, 0.2, 0.6 if axis.space.circular else 3),
-        "drift_sd": length(0.005, 0.1, 0.8, 10),
-        "swap_rate": rate((0, 0.9), (0.03, 0.03), knee=0.05),
+        "p_stable": Parameter((0, 1), (0.05, 0.5)),
+        "prior_sd": Parameter((0.005 * span, widest), (0.7 * sd, 4 * sd), power=1),
+        "drift_sd": Parameter((0.05 * sd, 100 * sd), (sd, 10 * sd), power=1),
+        "swap_rate": rate((0, 0.9), (0.02, 0.02), knee=0.05),
         "swap_width": width,
-        "repulsion": length(0, 0.001, 0.015, highest, power=0),
+        "repulsion": Parameter((0, highest), (0.01 * sd, 0.15 * sd)),
         "repulsion_width": width,
-        "fade": Parameter((0, 1), (0.3, 0.3)),
-        "early_share": Parameter((0.02, 1), (0.7, 0.7)),
+        "fade": Parameter((0, 1), (0.02, 0.4)),
+        "early_share": Parameter((0.02, 1), (0.4, 0.95)),
         "noise_scale": Parameter((0.2, 10), (1, 1), power=1),
         "tail_weight": Parameter((0.001, 0.5), (0.14, 0.14)),
         "guess_odds": Parameter((0.01, 10), (1, 1), power=1, knee=1.0),

@@ -1,6 +1,5 @@
 """An observer with any of the mechanisms that `fit_history` fits."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar
@@ -11,27 +10,11 @@ from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import number, one_of
 from historybias.observers.history.curve import NoisyObserver
-from historybias.observers.history.mechanisms import EXTRAS, Axis, Mechanism, find_mechanism
+from historybias.observers.history.mechanisms import EXTRAS, POSSIBLE, Axis, Mechanism, find_mechanism
 from historybias.observers.history.model import SOURCES, Draws, HistoryModel, Situation, distances_to
 from historybias.observers.history.recurrence import in_time_order
 from historybias.observers.history.session import Session
-from historybias.observers.history.traits import ANY_SIZE
 from historybias.trials.table import Trials
-
-_POSITIVE, _SHARE = (1e-9, math.inf), (0, 1)
-_OF_HISTORY = {
-    "amplitude": ANY_SIZE,
-    "width": _POSITIVE,
-    "p_stable": _SHARE,
-    "prior_sd": _POSITIVE,
-    "drift_sd": _POSITIVE,
-    "swap_rate": _SHARE,
-    "swap_width": _POSITIVE,
-    "repulsion": ANY_SIZE,
-    "repulsion_width": _POSITIVE,
-    "fade": _SHARE,
-    "early_share": _SHARE,
-}
 
 
 @dataclass(frozen=True)
@@ -85,7 +68,7 @@ class MechanismObserver(NoisyObserver):
     tail_weight: float = 0.0
     own: Mapping[str, float] = field(default_factory=dict)
 
-    _RANGES: ClassVar = {**NoisyObserver._RANGES, **_OF_HISTORY, "tail_weight": (0, 1)}
+    _RANGES: ClassVar = {**NoisyObserver._RANGES, **POSSIBLE, "tail_weight": (0, 1)}
 
     def __post_init__(self) -> None:
         one_of("source", self.source, SOURCES)
@@ -99,7 +82,7 @@ class MechanismObserver(NoisyObserver):
         object.__setattr__(self, "own", {name: number(name, value) for name, value in self.own.items()})
         usable = {name for extra in model.possible_extras() for name in EXTRAS[extra]}
         usable |= {*mechanism.parameters, *EXTRAS["swaps"] * model.swaps} - wanted
-        for name in _OF_HISTORY:
+        for name in POSSIBLE:
             if getattr(self, name) is not None and name not in usable:
                 raise InputError(f"The mechanism {mechanism.name!r} has no {name}. Leave it out.")
 
@@ -119,7 +102,7 @@ class MechanismObserver(NoisyObserver):
 
     @property
     def parameters(self) -> dict[str, float]:
-        names = (*_OF_HISTORY, "noise_sd", "tail_weight", "guess_rate")
+        names = (*POSSIBLE, "noise_sd", "tail_weight", "guess_rate")
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     @property
@@ -176,7 +159,7 @@ class MechanismObserver(NoisyObserver):
         model = replace(models[0], extras=tuple(e for e in EXTRAS if any(e in m.extras for m in models)))
         stated = [_usual_values(model, axis) | item.parameters | dict(item.own) for item in session.observers]
         model.mechanism.check(stated[0], axis)
-        values = {name: session.each([one[name] for one in stated]) for name in model.ranges(axis)}
+        values = {name: session.each([one[name] for one in stated]) for name in model.parameters}
         habits = cls._habits(session)
         bias, noise_sd = (session.full(part) * session.unit for part in cls._bias_and_noise(session, habits))
         to_stimulus = distances_to("stimulus", session.design, model.lags)

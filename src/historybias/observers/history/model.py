@@ -11,9 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from historybias.common.arrays import Floats
-from historybias.fitting.parameters import Parameter
 from historybias.observers.history.inversion import undo_pull
-from historybias.observers.history.mechanisms import EXTRAS, Axis, Mechanism, Values, usual_ranges
+from historybias.observers.history.mechanisms import EXTRAS, Axis, Mechanism, Values
 from historybias.observers.history.noise import draw_noise, noise_density, normal_nodes
 from historybias.trials.table import Trials
 
@@ -106,16 +105,16 @@ class HistoryModel:
             return ["repulsion"] * self.swaps
         return [extra for extra in EXTRAS if (extra, self.mechanism.name) != ("early_share", "shift")]
 
-    def ranges(self, axis: Axis) -> dict[str, Parameter]:
+    @property
+    def parameters(self) -> list[str]:
         """The parameters of history. The first sets its size."""
-        extras = dict.fromkeys(["swaps"] * self.swaps + list(self.extras))
-        added = {name: usual_ranges(axis)[name] for extra in extras for name in EXTRAS[extra]}
-        return self.mechanism.ranges(axis) | added
+        extras = dict.fromkeys(["swaps"] * (self.mechanism.name == "swap") + list(self.extras))
+        return [*self.mechanism.parameters, *(name for extra in extras for name in EXTRAS[extra])]
 
     def errors(self, values: Values, trial: Situation, draws: Draws) -> Floats:
         """Each trial's error, if it is no guess."""
         noise = trial.noise_sd * draws.noise
-        errors = trial.bias - self._repulsion(values, trial) + noise  # (1)
+        errors: Floats = trial.bias - self._repulsion(values, trial) + noise  # (1)
         share = self._early_share(values)
         for past, gain, known in reversed(self._pasts(values, trial)):
             sample = share * trial.axis.space.wrap(errors) + self._split(share, trial) * draws.split  # (2)

@@ -25,9 +25,9 @@ def noise_density(errors: Floats, sd: Any, tail_weight: Any, space: Space) -> Fl
 
 def draw_noise(shape: tuple[int, ...], tail_weight: Any, rng: np.random.Generator) -> Floats:
     """Such errors, with a scale of 1."""
-    if not np.any(tail_weight):
-        return rng.standard_normal(shape)
-    return rng.standard_t(1 / np.maximum(tail_weight, _NORMAL), shape)
+    # Bailey's method. It rejects no draw, so one seed gives nearly the same errors whatever the tails.
+    weight, (length, angle) = np.maximum(tail_weight, _NORMAL), rng.random((2, *shape))
+    return np.asarray(np.sqrt(np.expm1(-2 * weight * np.log1p(-length)) / weight) * np.cos(math.tau * angle))
 
 
 def normal_nodes(count: int) -> tuple[Floats, Floats]:

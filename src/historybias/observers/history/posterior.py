@@ -8,10 +8,11 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, i0e, i1e, logit
 
 from historybias.common.arrays import Floats
+
+Setting = Floats | float
 
 _SEARCH_POINTS = 24
 _NEWTON_STEPS = 3
@@ -20,7 +21,7 @@ _LEVELS_PER_LOG = 16
 _TABLE_TOLERANCE = 3e-4
 
 
-def mean_shift(distance: Floats, sensory: ArrayLike, prior: ArrayLike, p_stable: ArrayLike) -> Floats:
+def mean_shift(distance: Floats, sensory: Setting, prior: Setting, p_stable: Setting) -> Floats:
     """From the sample to the posterior's circular mean.
 
     The posterior is a mixture of two von Mises, so its mean direction is that of two vectors' sum.
@@ -31,13 +32,13 @@ def mean_shift(distance: Floats, sensory: ArrayLike, prior: ArrayLike, p_stable:
     return np.asarray(np.angle(stable * combined / length + np.subtract(1, p_stable) * i1e(sensory)))
 
 
-def peak_shift(distance: Floats, sensory: ArrayLike, prior: ArrayLike, p_stable: ArrayLike) -> Floats:
+def peak_shift(distance: Floats, sensory: Setting, prior: Setting, p_stable: Setting) -> Floats:
     """From the sample to the posterior's highest peak.
 
     A peak lies between the sample and where a wholly stable prior would put it. Both halves of that stretch
     are searched, as there may be two peaks, and Newton's method refines the best point of each.
     """
-    log_odds = logit(p_stable).clip(-1e6, 1e6) - np.log(i0e(prior))
+    log_odds = np.clip(logit(p_stable), -1e6, 1e6) - np.log(i0e(prior))
 
     def stable_log_odds(shift: Floats) -> Floats:
         return np.asarray(log_odds + prior * (np.cos(distance - shift) - 1))

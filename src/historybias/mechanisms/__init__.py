@@ -1,0 +1,1 @@
+"""Fitting history observers: how the past pulled, and not only how much."""

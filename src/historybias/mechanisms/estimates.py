@@ -1,0 +1,146 @@
+"""Parameters with their intervals: for the group, for each condition, and for each participant."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from historybias.common.arrays import Floats
+from historybias.common.stats import ALPHA, Z_95, ratio
+from historybias.common.tidy import Row
+from historybias.fitting.fit import Fit, descend, maximise_each
+from historybias.fitting.intervals import jackknife, jackknife_interval, score_information, standard_errors
+from historybias.fitting.parameters import PARTICIPANT, Parameter
+from historybias.mechanisms.fits import TOLERANCE, ModelFit
+from historybias.mechanisms.likelihood import CONDITION, study_likelihood
+from historybias.mechanisms.noise import Described
+from historybias.observers.history.model import HistoryModel
+
+_STRENGTH = Parameter((-9, 11), (1, 1))
+
+
+def parameter_rows(fitted: ModelFit, study: Described) -> list[Row]:
+    """A model's rows of `parameters`, with those of history first."""
+    model, (rows, _) = fitted.model, _estimates(fitted.model, fitted.fit, study)
+    named = {"model": model.name, "mechanism": model.mechanism.name, "source": model.source}
+    return [named | row for row in sorted(rows, key=lambda row: row["parameter"] not in model.parameters)]
+
+
+def participants_table(fitted: ModelFit, study: Described) -> pd.DataFrame:
+    """Each participant's strength: the factor on the group's pull, with all else as for the group."""
+    parameters = {
+        name: replace(fitted.fit.layout.parameters[name], bounds=(value, value))
+        for name, value in fitted.values.items()
+    }
+    parameters["strength"] = _STRENGTH if fitted.model.pulls else replace(_STRENGTH, bounds=(0, 20))
+    likelihood = study_likelihood(
+        fitted.model, study, parameters, study.participant, {"strength": [PARTICIPANT]}
+    )
+    layout = likelihood.layout
+    fit = maximise_each(likelihood, layout.point(fitted.values | {"strength": 1.0}), TOLERANCE)
+    margin = Z_95 * standard_errors(fit, score_information(fit))
+    low, high = (
+        layout.decode(np.clip(fit.point + sign * margin, layout.low, layout.high)) for sign in (-1, 1)
+    )
+    labels = study.trials.table["participant"].iloc[study.rows].unique().tolist()
+    columns = {"strength": fit.values[:, -1], "ci_low": low[:, -1], "ci_high": high[:, -1]}
+    return pd.DataFrame({"participant": labels, "model": fitted.model.name, **columns})
+
+
+def condition_tables(
+    fitted: ModelFit, study: Described, names: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `conditions` and `contrasts` tables, with these parameters differing by each factor."""
+    levels: list[Row] = []
+    contrasts: list[Row] = []
+    for factor, column in study.trials.factors.items():
+        varies, labels = dict.fromkeys(names, (CONDITION,)), study.trials.labels(column)
+        likelihood = study_likelihood(
+            fitted.model, study, fitted.fit.layout.parameters, study.unit, varies, column
+        )
+        layout = likelihood.layout
+        fit = Fit(likelihood, descend(likelihood, layout.point(fitted.values)[None], TOLERANCE))
+        (rows, replicates), users = (
+            _estimates(fitted.model, fit, study, varies, column),
+            layout.used.sum(axis=0),
+        )
+        for name in names:
+            head = {"model": fitted.model.name, "factor": factor, "parameter": name}
+            own = {slot.label(CONDITION): i for i, slot in enumerate(layout.slots) if slot.parameter == name}
+            slots = {label: own[str(code)] for code, label in enumerate(labels) if str(code) in own}
+            levels += [head | {"level": label} | rows[i] for label, i in slots.items()]
+            for (first, i), (second, j) in combinations(slots.items(), 2):
+                test = jackknife_interval(
+                    rows[j]["value"] - rows[i]["value"], values[1:][:, j] - replicates[:, i]
+                )
+                # Groups of different people are as uncertain as the smaller one, as in Welch's test at worst.
+                df = min(users[i], users[j]) - 1
+                free = rows[i]["status"] != "at bound" or rows[j]["status"] != "at bound"
+                error = float(test.error) if free and df else np.nan
+                contrast = {"contrast": f"{second} - {first}", "difference": float(test.value)}
+                contrasts.append(head | contrast | {"error": error, "df": df})
+    return pd.DataFrame(levels), _corrected(pd.DataFrame(contrasts))
+
+
+def _corrected(contrasts: pd.DataFrame) -> pd.DataFrame:
+    """Intervals and p-values that allow for the number of contrasts (Bonferroni)."""
+    if contrasts.empty:
+        return contrasts
+    error, df = (contrasts.pop(name).to_numpy(float) for name in ("error", "df"))
+    difference, count = contrasts["difference"].to_numpy(), len(contrasts)
+    margin, p = stdtrit(df, 1 - ALPHA / 2 / count) * error, 2 * stdtr(df, -np.abs(ratio(difference, error)))
+    return contrasts.assign(
+        ci_low=difference - margin,
+        ci_high=difference + margin,
+        p_value=np.minimum(p * count, 1),
+        p_uncorrected=p,
+    )
+
+
+def _estimates(
+    model: HistoryModel,
+    fit: Fit,
+    study: Described,
+    varies: Mapping[str, Sequence[str]] = {},
+    column: str | None = None,
+) -> tuple[list[Row], Floats]:
+    """Each slot's value and interval, and its value without each unit.
+
+    Fitting each participant's bias and noise to the same trials weakens history by a share that falls as one
+    over their number. That share doubles when each half has its own, which measures it (the split-panel
+    jackknife). Both jackknives work on the optimiser's scale, so as to keep within bounds.
+    """
+    layout, point = fit.layout, fit.point[0]
+    likelihood = study_likelihood(model, study.halved, layout.parameters, study.halved.unit, varies, column)
+    halved = Fit(likelihood, descend(likelihood, fit.point[None], TOLERANCE))
+    inside = (layout.low < point) & (point < layout.high)
+    corrected = inside & [slot.parameter in model.parameters for slot in layout.slots]
+    whole, halves = (
+        np.vstack([one.point[0], layout.encode(jackknife(one, score_information(one)))])
+        for one in (fit, halved)
+    )
+    points = whole + corrected * (whole - halves)
+    values = layout.decode(np.clip(points, layout.low, layout.high))
+    interval = jackknife_interval(points[0], points[1:])
+    low, high = (
+        np.where(inside, layout.decode(np.clip(end, layout.low, layout.high)), np.nan)
+        for end in (interval.ci_low, interval.ci_high)
+    )
+    status = np.select(
+        [~layout.free, ~inside, (low == layout.lowest) & (high == layout.highest)],
+        ["fixed", "at bound", "not identified"],
+        "measured",
+    )
+    return [
+        {
+            "parameter": slot.parameter,
+            "value": value,
+            "ci_low": low[i],
+            "ci_high": high[i],
+            "status": str(status[i]),
+        }
+        for i, (slot, value) in enumerate(zip(layout.slots, values[0], strict=True))
+    ], values[1:]
