@@ -191,7 +191,7 @@ def test_one_participant_and_the_unit_of_measurement():
     columns = {name: np.radians(trials.table[name]) for name in ("stimulus", "response")}
     radians = hb.read_trials(pd.DataFrame(columns), stimulus="stimulus", response="response", period="pi")
     fits = [hb.fit_history(one, ["shift", "integration"], 0, extras="none") for one in (trials, radians)]
-    assert fits[0].mechanism == "integration"
+    assert fits[0].best == "integration, response"
     assert "these people only" in fits[0].notes[0]
     assert fits[1].comparison.gain.tolist() == pytest.approx(fits[0].comparison.gain.tolist(), abs=0.05)
     assert np.degrees(fits[1].observer().amplitude) == pytest.approx(fits[0].observer().amplitude, rel=0.01)

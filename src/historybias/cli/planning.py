@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from difflib import SequenceMatcher
-from functools import partial
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from historybias import ChoiceObserver, CurveObserver, HistoryObserver
+from historybias import ChoiceObserver, CurveObserver, HistoryObserver, InputError, MechanismObserver
 from historybias.cli.options import word_value
 from historybias.design.schedules import labels
 from historybias.planning.experiment import Observers
 from historybias.planning.grid import changed
 
+_KINDS = {
+    "curve": CurveObserver,
+    "history": HistoryObserver,
+    "mechanism": MechanismObserver,
+    "choice": ChoiceObserver,
+}
 _OBSERVER_HELP = """\
 The kind of observer, if its parameters do not say. Give each parameter as an option, such as \
 --response-amplitude 2, or by condition, --response-amplitude short=1 long=3.
@@ -22,15 +27,18 @@ curve: stimulus-amplitude, response-amplitude, width, noise-sd, central-tendency
 
 history (Sheehan and Serences): prior (none, stimulus or response), kappa, p-stable, repulsion
 
-either of those: cardinal-bias, cardinal-shape (sine or sawtooth), oblique-effect, guess-rate, missing-rate, \
-amplitude-spread, noise-spread, own-bias, sittings, time-constant
+mechanism (as the history command fits): mechanism, source, amplitude, width, p-stable, prior-sd, drift-sd, \
+swap-rate, swap-width, repulsion, repulsion-width, fade, early-share, tail-weight, and the noise of curve
+
+any of those: cardinal-bias, cardinal-shape (sine or sawtooth), oblique-effect, guess-rate, missing-rate, \
+amplitude-spread, amplitude-correlation, noise-spread, own-bias, sittings, time-constant
 
 choice (Luu and Stocker): model (self-consistent, unconditioned or readout), sigma (a number, or LEVEL=SD \
 for each noise level), memory-sd, motor-sd, prior-width, prior-taper, gamma-shape, gamma-scale, lapse, \
 guess, outlier"""
 
 SEVERAL = Parameter(consume_multiple=True, negative=(), json_list=False, show_default=False)
-Kind = Annotated[Literal["curve", "history", "choice"] | None, Parameter(help=_OBSERVER_HELP)]
+Kind = Annotated[Literal["curve", "history", "mechanism", "choice"] | None, Parameter(help=_OBSERVER_HELP)]
 Values = Annotated[list[str], SEVERAL, Parameter(show=False)]
 Paths = Annotated[tuple[str, ...], SEVERAL]
 Schedule = Annotated[Paths, Parameter(help="Files or a folder of trial lists, such as `schedule` writes.")]
@@ -41,9 +49,8 @@ def stated_observer(
     kind: Kind, parameters: Mapping[str, Sequence[str]], conditions: Sequence[str]
 ) -> tuple[Observers, dict[str, list[Any]]]:
     """The observer with each parameter's first value, and the parameters that have several."""
-    kinds = {"curve": CurveObserver, "history": HistoryObserver, "choice": ChoiceObserver}
     values = _by_name(parameters)
-    make = kinds[kind] if kind else max(kinds.values(), key=partial(_likeness, values))
+    make = _KINDS[kind or _kind_of(values)]
     conditions = conditions or list(dict.fromkeys(name.rpartition(".")[0] for name in values if "." in name))
     observer = {label: make() for label in labels(conditions)} or make()
     first = {name: listed[0] for name, listed in values.items()}
@@ -63,9 +70,11 @@ def _by_name(parameters: Mapping[str, Sequence[str]]) -> dict[str, list[Any]]:
     return values
 
 
-def _likeness(names: Iterable[str], kind: type) -> float:
-    """How well an observer's parameters match these names, misspelt or not."""
-    known = [item.name for item in fields(kind)]
-    return sum(
-        max(SequenceMatcher(None, name.rpartition(".")[2], own).ratio() for own in known) for name in names
-    )
+def _kind_of(names: Iterable[str]) -> str:
+    """The first kind of observer that has all these parameters, or else the one that has most of them."""
+    given = {name.rpartition(".")[2] for name in names}
+    known = {kind: {item.name for item in fields(make)} for kind, make in _KINDS.items()}
+    if unknown := given.difference(*known.values()):
+        nearest = ", ".join(get_close_matches(min(unknown), set().union(*known.values()), cutoff=0))
+        raise InputError(f"No observer has {min(unknown)!r}. The nearest names are {nearest}.")
+    return max(known, key=lambda kind: len(given & known[kind]))

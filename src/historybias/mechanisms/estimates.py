@@ -74,7 +74,7 @@ def condition_tables(
             levels += [head | {"level": label} | rows[i] for label, i in slots.items()]
             for (first, i), (second, j) in combinations(slots.items(), 2):
                 test = jackknife_interval(
-                    rows[j]["value"] - rows[i]["value"], values[1:][:, j] - replicates[:, i]
+                    rows[j]["value"] - rows[i]["value"], replicates[:, j] - replicates[:, i]
                 )
                 # Groups of different people are as uncertain as the smaller one, as in Welch's test at worst.
                 df = min(users[i], users[j]) - 1

@@ -148,7 +148,8 @@ def record(
         "autocorrelated stimuli",
         sequence.autocorrelated,
         "Successive stimuli were correlated, so the overall effect's baseline was the stimulus as far ahead "
-        "as the inducing one was behind, and the sources' baselines were adjusted for the stimuli's nearness.",
+        "as the inducing one was behind, and the sources' baselines were adjusted for the stimuli's "
+        "nearness.",
     )
     yield (
         "few distinct stimuli",
