@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-import historybias as hb
 from validation.worlds import Circle, Durations, width_of
 
 
@@ -29,12 +28,31 @@ FADING = tuple(3 * np.exp(-np.arange(25) / 5))
 TWO_FADES = tuple(3.5 * np.exp(-np.arange(60) / 1.2) - 0.7 * np.exp(-np.arange(60) / 15))
 
 LASTING = [
-    Design("Stimuli pull 4, 3 and 2 deg at lags 1 to 3 (24 by 800)", Circle((4, 3, 2), people=24, trials=800), *only("stimulus", 4)),
-    Design("Responses pull by the same amounts (24 by 800)", Circle((), (4, 3, 2), people=24, trials=800), *only("response", 4)),
-    Design("Durations; the prior is a running mean of the stimuli", Durations(running_mean=(0.3, 0.3)), *only("stimulus", 0.09)),
-    Design("A random walk of 10-deg steps; stimuli pull 3, 1.8, 1.05 and 0.6", Circle((3, 1.8, 1.05, 0.6), walk=10), ("response",), {"overall": 3, "stimulus": 3, "response": 0}),
+    Design(
+        "Stimuli pull 4, 3 and 2 deg at lags 1 to 3 (24 by 800)",
+        Circle((4, 3, 2), people=24, trials=800),
+        *only("stimulus", 4),
+    ),
+    Design(
+        "Responses pull by the same amounts (24 by 800)",
+        Circle((), (4, 3, 2), people=24, trials=800),
+        *only("response", 4),
+    ),
+    Design(
+        "Durations; the prior is a running mean of the stimuli",
+        Durations(running_mean=(0.3, 0.3)),
+        *only("stimulus", 0.09),
+    ),
+    Design(
+        "A random walk of 10-deg steps; stimuli pull 3, 1.8, 1.05 and 0.6",
+        Circle((3, 1.8, 1.05, 0.6), walk=10),
+        ("response",),
+        {"overall": 3, "stimulus": 3, "response": 0},
+    ),
     Design("Stimuli pull 3 deg, fading with a time constant of 5", Circle(FADING), *only("stimulus", 3)),
-    Design("Responses pull 3 deg, fading with a time constant of 5", Circle((), FADING), *only("response", 3)),
+    Design(
+        "Responses pull 3 deg, fading with a time constant of 5", Circle((), FADING), *only("response", 3)
+    ),
     Design("Stimuli attract briefly and repel for long", Circle(TWO_FADES), *only("stimulus", 2.8)),
 ]
 DRIFT = [
@@ -45,10 +63,18 @@ DRIFT = [
     Design("The same with a time constant of 5", Circle(drift=(4, 5)), *NOTHING),
     Design("A time constant of 5, and stimuli pull 3 deg", Circle((3,), drift=(4, 5)), *only("stimulus", 3)),
     Design("A random walk of 10-deg steps; a time constant of 20", Circle(drift=(4, 20), walk=10), *NOTHING),
-    Design("Durations; a quarter is 1/f, and the response's slope is 0.12", Durations(0.12, pink_share=0.25), *only("response", 0.12)),
+    Design(
+        "Durations; a quarter is 1/f, and the response's slope is 0.12",
+        Durations(0.12, pink_share=0.25),
+        *only("response", 0.12),
+    ),
 ]
 ORDERS = [
-    Design("All 30 people see 200 items in one order, each with its own error", Circle(people=30, trials=200, noise=5, items=4), *NOTHING),
+    Design(
+        "All 30 people see 200 items in one order, each with its own error",
+        Circle(people=30, trials=200, noise=5, items=4),
+        *NOTHING,
+    ),
     Design("Two ranges alternate in named blocks of 10", Durations(ranges=10), *NOTHING),
     Design("The same in named blocks of 20", Durations(ranges=20), *NOTHING),
     Design("The same in blocks of 10 that are not named", Durations(ranges=10, named=False), NOTHING[0]),
@@ -59,18 +85,34 @@ ORDERS = [
 ]
 SHAPES = [
     *(
-        Design(f"Stimuli pull 1.5 deg, peaking at {peak} deg of 360; noise 4", Circle((1.5,), period=360, noise=4, width=width_of(peak, 360)), ("response",), {"overall": 1.5})
+        Design(
+            f"Stimuli pull 1.5 deg, peaking at {peak} deg of 360; noise 4",
+            Circle((1.5,), period=360, noise=4, width=width_of(peak, 360)),
+            ("response",),
+            {"overall": 1.5},
+        )
         for peak in (3.6, 4, 6, 9)
     ),
     *(
-        Design(f"Stimuli pull 3 deg, peaking at {peak} deg of 180", Circle((3,), width=width_of(peak, 180)), ("response",), {"overall": 3, "stimulus": 3})
+        Design(
+            f"Stimuli pull 3 deg, peaking at {peak} deg of 180",
+            Circle((3,), width=width_of(peak, 180)),
+            ("response",),
+            {"overall": 3, "stimulus": 3},
+        )
         for peak in (1.8, 57, 60)
     ),
 ]
 COMPARISONS = [
-    Design("Two groups of 20 with 1/f errors, who differ only in white noise", Durations(pink_share=0.25, people=40, group_noise=(0.08, 0.2))),
+    Design(
+        "Two groups of 20 with 1/f errors, who differ only in white noise",
+        Durations(pink_share=0.25, people=40, group_noise=(0.08, 0.2)),
+    ),
     Design("A constant pull; confidence tracks the absolute error", Circle((), (4,), confidence="error")),
     Design("A constant pull; confidence tracks only precision", Circle((4,), confidence="precision")),
-    Design("Two conditions of one height, with widths of 6 and 2", Circle((3,), conditions={"a": (6, 1), "b": (2, 1)})),
+    Design(
+        "Two conditions of one height, with widths of 6 and 2",
+        Circle((3,), conditions={"a": (6, 1), "b": (2, 1)}),
+    ),
     Design("The same with widths of 8 and 1", Circle((3,), conditions={"a": (8, 1), "b": (1, 1)})),
 ]

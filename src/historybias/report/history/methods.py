@@ -25,8 +25,10 @@ STRAIGHT_LINE = (
     "A straight line replaced the curve unless that fitted significantly better. A line's amplitude is its "
     "height at the 99th percentile of the distances, which stands as its peak."
 )
-_FREE_CURVE = "Where the shape misfitted, the free curve could show an overall bias at "
+_FREE_CURVE = (
+    "Where the shape misfitted, the free curve could show an overall bias at "
     f"p < {ALPHA * FREE_CURVE_SHARE:g}."
+)
 _SHAPES = {
     "dovm": "the derivative of a von Mises",
     "dog": "the derivative of a Gaussian",
@@ -127,9 +129,7 @@ def _width(result: HistoryResult) -> list[str]:
     shape, width = result.settings["shape"], result.settings["width"]
     searched = "by the tube formula (Hotelling, 1939)"
     if shape == "free":
-        return [
-            f"Its peak was taken where it was clearest, and tests allowed for that choice {searched}."
-        ]
+        return [f"Its peak was taken where it was clearest, and tests allowed for that choice {searched}."]
     checked = "The fitted shape was tested against a free curve."
     if width is not None:
         meaning = (
