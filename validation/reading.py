@@ -39,6 +39,29 @@ def blocked(rng, shape):
     return np.repeat(rng.random((shape[0], shape[1] // 10)), 10, axis=1)
 
 
+def one_list(rng, shape):
+    return np.tile(twelve(rng, (1, shape[1])), (shape[0], 1))
+
+
+def pairs(rng, shape):
+    return np.repeat(twelve(rng, (shape[0], shape[1] // 2)), 2, axis=1)
+
+
+def in_steps(steps, respond):
+    """Responses on a scale that has this many steps."""
+    return lambda rng, stimulus: np.round(respond(rng, stimulus) * steps) / steps
+
+
+def half_unanswered(rng, stimulus):
+    return np.where(rng.random(stimulus.shape) < 0.5, np.nan, observer()(rng, stimulus))
+
+
+def fond_of_cardinals(rng, stimulus):
+    """Responses near a half of the period snap to it."""
+    response = observer(guesses=0.05)(rng, stimulus)
+    return np.where(np.abs(response - 0.5) < 0.04, 0.5, response)
+
+
 def observer(noise=0.05, bias=0.0, slope=1.0, guesses=0.0, reversals=0.0):
     """Responses to stimuli, both as shares of the period or of the range."""
 
@@ -67,6 +90,11 @@ CIRCULAR = {
     "narrow range, slope 2": (narrow, observer(slope=2, noise=0.02)),
     "random walk": (walk, observer()),
     "blocked stimuli": (blocked, observer()),
+    "one list for all, 180 steps, precise": (one_list, in_steps(180, observer(noise=0.01))),
+    "one list for all, 12 steps": (one_list, in_steps(12, observer(guesses=0.1))),
+    "each stimulus twice, 36 steps": (pairs, in_steps(36, observer(noise=0.02))),
+    "half unanswered": (twelve, half_unanswered),
+    "snapping to a cardinal": (uniform, fond_of_cardinals),
 }
 LINEAR = {
     "usual": (uniform, observer(noise=0.1)),
@@ -76,6 +104,7 @@ LINEAR = {
     "30% guesses": (uniform, observer(guesses=0.3)),
     "pure guessing": (uniform, observer(guesses=1)),
     "random walk": (walk, observer(slope=0.9)),
+    "one list for all, 7 steps": (one_list, in_steps(6, observer(slope=0.6, noise=0.1))),
 }
 
 
@@ -137,6 +166,9 @@ FAULTS = {
     "360 read as linear": (360, "linear", unchanged, "period=360"),
     "linear, one mirrored": ("linear", "linear", in_one(lambda r: 2.2 - r), "mirrored"),
     "linear, one in ms": ("linear", "linear", in_one(lambda r: 1000 * r), "another scale"),
+    "the error as the response": (180, 180, lambda t: t.assign(r=(t.r - t.s + 90) % 180 - 90), "the error"),
+    "dial unmoved on 5%": (180, 180, lambda t: t.assign(r=t.r.where(t.index % 20 > 0, 90)), "missing=90"),
+    "40 trials copied": (180, 180, lambda t: pd.concat([t, t[30:70].assign(who=9)]), "same trials"),
     "sorted by stimulus": (180, 180, lambda table: table.sort_values(["who", "s"]), "sorted"),
 }
 

@@ -41,7 +41,7 @@ MAX_FILES = 100_000
 MAX_BYTES = 2 * 10**9
 # Tables of trials shrink by a factor of 3 to 30. An archive may expand by this much, or to _ANY_ARCHIVE.
 MAX_EXPANSION = 100
-_ANY_ARCHIVE = 50 * 10**6
+_ANY_ARCHIVE = 10**7
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,8 @@ def reading(name: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"{name} does not fit in memory. Save only the columns that you need.") from None
     except Exception as error:
         reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip()
         legible = reason.isprintable() and not any(sign in reason for sign in ("\\x", "b'", 'b"'))

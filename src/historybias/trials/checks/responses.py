@@ -48,7 +48,7 @@ def refuse_piles(pairs: Pairs, space: Space, declare: str) -> None:
     usual = max(np.mean(pairs.response[~wild] == value), rival / wild.sum())
     if (
         count >= 4 * rival
-        and count > 0.15 * wild.sum()
+        and count > 0.05 * wild.sum()
         and excess(count, wild.sum(), min(2 * usual, 0.9)) > pairs.convincing
     ):
         raise InputError(

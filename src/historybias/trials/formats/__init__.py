@@ -43,7 +43,7 @@ def _written(file: File, named: str, encoding: str | None) -> Iterator[Sheet]:
             f"{file.name} is not text. Give it the ending of its own format, or export the trials as CSV."
         )
     is_json = file.form == "json" or records.looks_like_json(content)
-    for sheet in records.sheets(content, file.name) if is_json else text.sheets(content, file.name, named):
+    for sheet in (records if is_json else text).sheets(content, file.name, named):
         yield replace(sheet, assumed=[*sheet.assumed, *assumed]) if assumed else sheet
 
 

@@ -8,20 +8,20 @@ from historybias.trials.cells import as_number
 TITLE_ROWS = 100
 # Pieces shorter than this are trials that were saved one at a time, not people or blocks.
 SHORTEST_TABLE = 5
+_WORD = re.compile(r"[^\W\d_]+")
+_MARKUP = re.compile(r"\{[^{]*\}|<[^<]*>")  # cells of JSON or HTML may hold any word
 
 
 def find_header(lines: Sequence[str], named: str) -> tuple[int, bool]:
     """The line on which the table starts, and whether it is a header: the one with most of `named`."""
     wanted = _words(re.sub(r"'[^']*'|\"[^\"]*\"", "", named)) - {"column", "and", "or", "not", "in"}
-    lines = [re.sub(r"[{<].*[}>]", "", line[:100_000]) for line in lines]  # JSON and HTML hold any word
-
-    def fit(row: int) -> tuple[int, int]:
-        # A title may mention the columns too, but it fills fewer cells.
-        cells = re.split(r"[,;\t|]", lines[row])
-        return len(wanted & _words(lines[row])), sum(1 for cell in cells if _words(cell))
-
-    best = max(range(len(lines)), key=fit)
-    if fit(best)[0]:
+    lines = [_MARKUP.sub("", line[:100_000]) for line in lines]
+    hits = [len(wanted & _words(line)) for line in lines]
+    most = max(hits)
+    # A title may mention the columns too, but it fills fewer cells.
+    rivals = (row for row, count in enumerate(hits) if count == most)
+    best = max(rivals, key=lambda row: sum(1 for cell in re.split(r"[,;\t|]", lines[row]) if _words(cell)))
+    if most:
         return best, True
     cells = [re.findall(r"[^,;\s|]+", line) for line in lines]
     for row, own in enumerate(cells):
@@ -42,4 +42,4 @@ def by_position(count: int) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", text.casefold()))
+    return set(_WORD.findall(text.casefold()))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from historybias.trials.formats.arrays import side_by_side, with_shared
 from historybias.trials.formats.headers import SHORTEST_TABLE
-from historybias.trials.sheet import Sheet, limit_rows
+from historybias.trials.sheet import Sheet, limit_rows, name_key
 
 _BETWEEN = re.compile(r"[\s,]*")
 
@@ -21,14 +21,14 @@ def looks_like_json(text: str) -> bool:
     return bool(re.match(r'\s*(?:\[\s*){0,3}\{\s*"[^\n]*+\s*+(?:[\[\]{}]|"[^"\n]*"\s*:|\Z)', text))
 
 
-def sheets(text: str, name: str) -> Iterator[Sheet]:
+def sheets(text: str, name: str, named: str) -> Iterator[Sheet]:
     values = list(_values(text))
     lists = [value for value in values if isinstance(value, list) and value]
     objects = [value for value in values if isinstance(value, dict)]
     if len(values) == 1:
-        yield from _tables(values[0], name, {})
+        yield from _tables(values[0], name, {}, name_key(named))
     elif lists and median(map(len, lists)) >= SHORTEST_TABLE:
-        yield from _tables([*lists, objects], name, {})
+        yield from _tables([*lists, objects], name, {}, name_key(named))
     else:
         yield from _tables(
             [*chain.from_iterable(x if isinstance(x, list) else [x] for x in values)], name, {}
@@ -42,28 +42,29 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _tables(value: Any, name: str, outer: dict[str, Any]) -> Iterator[Sheet]:
+def _tables(value: Any, name: str, outer: dict[str, Any], named: str) -> Iterator[Sheet]:
     """Lists of records and objects of columns, however deep.
 
-    `outer` holds the single values of the enclosing objects, such as a participant's code.
+    `outer` holds the single values of the enclosing objects that are `named`, such as a participant's code.
     """
     if isinstance(value, list):
         if records := [item for item in value if isinstance(item, dict)]:
             yield _records(name, records, outer)
         for i, item in enumerate(value):
             if isinstance(item, list) or (isinstance(item, dict) and _holds_list(item)):
-                yield from _tables(item, f"{name}[{i + 1}]", outer)
+                yield from _tables(item, f"{name}[{i + 1}]", outer, named)
     elif isinstance(value, dict):
         # pandas saves each column as an object keyed by row.
         fields = {
             key: list(item.values()) if isinstance(item, dict) and all(map(str.isdigit, item)) else item
             for key, item in value.items()
         }
-        shared = outer | {key: item for key, item in fields.items() if not isinstance(item, list | dict)}
+        single = (key for key, item in fields.items() if not isinstance(item, list | dict))
+        shared = outer | {key: fields[key] for key in single if name_key(key) in named}
         yield from side_by_side(name, {key: item for key, item in fields.items() if _is_flat(item)}, shared)
         for key, item in fields.items():
             if isinstance(item, list | dict):
-                yield from _tables(item, f"{name}[{key}]", shared)
+                yield from _tables(item, f"{name}[{key}]", shared, named)
 
 
 def _records(name: str, records: list[dict[str, Any]], shared: dict[str, Any]) -> Sheet:

@@ -12,6 +12,7 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.trials.cells import label
 from historybias.trials.formats.headers import TITLE_ROWS, by_position, find_header, repeats_header
+from historybias.trials.formats.rehearsal import rehearsed
 from historybias.trials.sheet import Sheet
 from historybias.trials.sources import File, limited_archive
 
@@ -27,12 +28,15 @@ def sheets(file: File, named: str) -> Iterator[Sheet]:
     data = file.read()
     if data.startswith(b"PK"):
         _refuse_stray_cells(limited_archive(data, file.name), file.name)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for title in book.sheet_names:
-        if rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False):
-            yield from _tables(
-                f"{file.name}[{title}]" if len(book.sheet_names) > 1 else file.name, rows, named
-            )
+
+    def load() -> dict[str, Any]:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+
+    pages = load() if file.place.suffix.lower() in (".xlsx", ".xlsm") else rehearsed(load)
+    for title, page in pages.items():
+        if rows := page.to_python(skip_empty_area=False):
+            yield from _tables(f"{file.name}[{title}]" if len(pages) > 1 else file.name, rows, named)
 
 
 def _tables(name: str, rows: Sequence[Sequence[Any]], named: str) -> Iterator[Sheet]:
@@ -61,6 +65,9 @@ def _sheet(
 
 
 def _refuse_stray_cells(archive: zipfile.ZipFile, name: str) -> None:
+    for table in archive.read("content.xml").split(b"</table:table>") if name.endswith(".ods") else ():
+        if gap := re.search(rb'rows-repeated="(\d{5,})"', table[: table.rfind(b"office:value-type") + 1]):
+            raise InputError(f"{name} has a stray cell below {int(gap[1]):,} empty rows. Clear it.")
     for member in archive.namelist():
         if not (page := re.fullmatch(r"xl/worksheets/\D*(\d*)\.xml", member)):
             continue
