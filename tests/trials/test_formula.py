@@ -109,5 +109,7 @@ def test_values_inside_cells(cells, text, expected):
 
 def test_text_of_another_form_is_not_taken_for_a_value():
     table = TABLE.assign(c=["a_5", "a_6", "Block 2", "a_7"])
+    with pytest.raises(hb.InputError, match="decimal point"):
+        hb.read_trials(table.assign(c="a_2p5"), stimulus="number(c, '_')", response="r", period="linear")
     with pytest.raises(hb.InputError, match=r"'Block 2'.*number\(c, 'a_'\)"):
         hb.read_trials(table, stimulus="number(c)", response="r", period="linear")

@@ -43,7 +43,7 @@ def test_unused_json_keys_make_no_columns(read, clean, assert_clean, tmp_path):
     ("cell", "advice"),
     [
         ("timeout", "missing='timeout'"),
-        ("23 ms", "number(resp)"),
+        ("23 ms", "Correct it"),
         ("[1, 2]", "resp.last"),
         ("a\x01\x1b,", "where"),
     ],

@@ -12,11 +12,12 @@ from historybias.common.errors import InputError
 from historybias.trials.checks import check
 from historybias.trials.checks.sequence import order_fault
 from historybias.trials.choices import refuse_right_or_wrong
-from historybias.trials.columns import COUNTER, Columns
+from historybias.trials.columns import Columns
 from historybias.trials.formula import is_true
 from historybias.trials.joining import join_rows
 from historybias.trials.labels import crossed, merge, one_spelling, take
 from historybias.trials.order import Timeline, by_numbers, by_rows, read_counter
+from historybias.trials.parts import COUNTER
 from historybias.trials.privacy import aliases, unaddressed
 from historybias.trials.selection import criteria
 from historybias.trials.sheet import name_key

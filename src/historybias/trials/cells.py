@@ -19,6 +19,7 @@ from historybias.common.errors import InputError
 Column: TypeAlias = "pd.Series[Any]"
 
 BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "."}
+BLANKS |= {"#div/0!", "#value!", "#num!", "#ref!"}  # as in a workbook, where an error is an empty cell
 _NO_LABEL = {"", "NA", "NaN", "nan", "#N/A"}
 # Python writes a NumPy number with its type, and people write angles with their sign.
 _WRAPPED = r"^(?:np\.\w+|numpy\.\w+|array|tensor)\((.*)\)$"
@@ -114,7 +115,8 @@ def text_advice(cell: str, name: str, rare: bool) -> str:
     if isinstance(inside, list | tuple):
         return f'To take one of its values, name "{name}.first" or "{name}.last".'
     if re.search(r"\d", cell):
-        return f'Correct it or, if the number inside such text is the value, use "number({column})".'
+        systematic = f'If the number inside such text is the value, use "number({column})".'
+        return "Correct it, or leave the cell empty." if rare else systematic
     if rare and re.fullmatch(r"[\w ?#/!.*-]{1,20}", cell):
         return f"Correct it or, if it stands for no value, declare it with missing={cell!r}."
     return "Name another column or, if such rows are not trials, leave them out with where."

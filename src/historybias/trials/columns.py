@@ -13,7 +13,6 @@ from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.wording import counted
 from historybias.trials.cells import (
-    Column,
     as_number,
     fold,
     is_empty,
@@ -25,30 +24,8 @@ from historybias.trials.cells import (
 from historybias.trials.choices import code_sides
 from historybias.trials.formula import Formula
 from historybias.trials.labels import categorical, merge, one_spelling
+from historybias.trials.parts import Part
 from historybias.trials.request import Request
-
-COUNTER = "{counter}"
-
-
-@dataclass
-class Part:
-    """The named columns of one table.
-
-    `counter` names a column that seems to count its trials, which is kept under COUNTER. `owner` is its
-    participant if no column says.
-    """
-
-    name: str
-    first_row: int
-    cells: dict[str, Column]
-    counter: str
-    owner: str = "1"
-
-    def __len__(self) -> int:
-        return len(self.cells[COUNTER])
-
-    def place(self, column: str, row: int) -> str:
-        return f"{self.name}, row {self.first_row + row}, column {column!r}"
 
 
 class Columns:
@@ -148,7 +125,7 @@ class Columns:
             if np.isnan(numbers).all():  # then a cell with a number inside says more
                 digits = part.cells[name].astype(str).str.contains(r"^[^<]*\d", na=False).to_numpy()
                 row = int(digits.argmax()) if digits.any() else row
-            cell, rare = str(part.cells[name].iloc[row]), bool(wrong.sum() < np.sum(strict) / 2)
+            cell, rare = str(part.cells[name].iloc[row]), bool(wrong.sum() < np.sum(~np.isnan(numbers)))
             raise InputError(
                 f"{part.place(name, row)} holds {shown(cell)!r}, which is not a number. "
                 + text_advice(cell, name, rare)

@@ -10,17 +10,23 @@ from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.trials.cells import shown
 
-_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)")
+_NUMBER = re.compile(r"(-?(?:[0-9]+(?:\.[0-9]+)?|(?<![\w.])\.[0-9]+))")
+_GOES_ON = re.compile(r"[0-9](?:[,p]|e[+-])[0-9]")  # as in 22,5 and 22p5 and 1e-3
 
 
 def numbers_inside(texts: Sequence[str], column: str, after: str | None) -> Floats:
     """The number that follows `after` in each text or, without that, the one number in which they differ."""
-    pieces = [_NUMBER.split(text) for text in texts]
+    texts = [text.replace("\u2212", "-") for text in texts]
     if after is None:
-        found = _varying(pieces, column)
+        found = _varying([_NUMBER.split(text) for text in texts], column)
     else:
         search = re.compile(rf"{re.escape(after)}\s*{_NUMBER.pattern}").search
         found = [(text[: hit.start(1)], hit[1]) if (hit := search(text)) else None for text in texts]
+    for text, hit in zip(texts, found, strict=True):
+        if hit and _GOES_ON.match(text, text.find("".join(hit)) + len("".join(hit)) - 1):
+            raise InputError(
+                f"Column {column!r} holds {shown(text)!r}. Write its number with a decimal point."
+            )
     # In "tilt-23" a hyphen only joins, unless others lack it.
     hyphens = all(before[-1:].isalnum() and number[0] == "-" for before, number in filter(None, found))
     return np.array([float(hit[1][hyphens:]) if hit else np.nan for hit in found])

@@ -1,29 +1,27 @@
 """Gather the named columns from every table of a source, and leave the rest behind."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
-from functools import reduce
 
-import numpy as np
 import pandas as pd
 
 from historybias.common.errors import InputError
 from historybias.common.json_format import FILE_NAME
 from historybias.common.wording import counted, listed
-from historybias.trials.cells import Column, field_of, is_empty, label
-from historybias.trials.columns import COUNTER, Columns, Part
+from historybias.trials.columns import Columns
 from historybias.trials.formats import NotATableError, file_sheets
 from historybias.trials.formula import Formula, is_name
 from historybias.trials.names import Origin, owners
+from historybias.trials.parts import Part, constant, load_part
 from historybias.trials.request import Request
-from historybias.trials.sheet import Sheet, limit_rows, name_key
+from historybias.trials.sheet import Sheet, limit_rows
 from historybias.trials.sources import File, Source, find_files, locations, reading
 
 DESCRIPTION = "historybias"
 _DERIVED = ("stimulus", "response", "choice", "feedback", "boundary")
-_COUNTER = re.compile(r"trials?(n|no|nr|num|number|count|counter)?|ntrial|(.*\.)?thisn")
 
 
 def all_sheets(source: Source, encoding: str | None) -> Iterator[Sheet]:
@@ -106,7 +104,7 @@ class _Gathering:
             f"{file.name} is empty: it holds no table{' of those in tables' * bool(self.request.tables)}."
         )
         if lacking:
-            sheet, absent = max(lacking, key=lambda each: (each[0].vectors or np.inf, len(each[0].header)))
+            sheet, absent = max(lacking, key=lambda each: (each[0].vectors or math.inf, len(each[0].header)))
             reason = self._why(sheet, absent[0])
         if file.required:
             raise reason
@@ -172,48 +170,11 @@ class _Gathering:
                 for role, texts in request.roles.items()
                 for text in texts
             }
-        names = dict.fromkeys(name for formula in self.formulas.values() for name in formula.columns)
-        where = {name: sheet.locate(name) for name in names if sheet.has(name) or name not in fields}
-        if absent := [name for name, (places, _) in where.items() if not places]:
-            raise sheet.lacks(absent[0])
-        counters = [] if request.texts("trial") else _counters(sheet)
-        labelled = {name for text in request.label_texts() for name in self.formulas[text].columns}
-        positions = sorted({*counters, *(i for places, _ in where.values() for i in places)})
-        as_text = {i for name in labelled & where.keys() for i in where[name][0]}
-        loaded = dict(zip(positions, sheet.load(positions, as_text), strict=True))
-        cells = {name: self._cells(sheet, name, [loaded[i] for i in where[name][0]]) for name in where}
-        rows = len(loaded[positions[0]])
-        cells |= {name: _constant(fields[name], rows) for name in names if name not in where}
-        counter = max(
-            counters, key=lambda i: loaded[i].astype(str).nunique() if counters[1:] else 0, default=None
-        )
-        cells[COUNTER] = _constant("", rows) if counter is None else loaded[counter]
-        self.parts.append(
-            Part(sheet.name, sheet.first_row, cells, "" if counter is None else sheet.header[counter])
-        )
+        self.parts.append(load_part(sheet, fields, self.formulas, request, self.notes))
         self.notes += sheet.assumed
-        self.rows += rows
+        self.rows += len(self.parts[-1])
         limit_rows(self.rows, "The study")
-        return rows
-
-    def _cells(self, sheet: Sheet, name: str, found: Sequence[Column]) -> Column:
-        places, inner = sheet.locate(name)
-        column = found[0]
-        if len(found) > 1:
-            first, *others = (x.map(label, na_action="ignore").mask(is_empty(x, ())) for x in found[::-1])
-            differ = any((first.notna() & other.notna() & (first != other)).any() for other in others)
-            # PsychoPy adds its own participant after that of a list, and each is the same throughout.
-            if differ and (name not in self.request.texts("participant") or first.nunique() > 1):
-                raise InputError(
-                    f"{sheet.name} has {len(found)} columns named {name!r}, which differ. Name the one that "
-                    f"you mean by its position: {' or '.join(f'column{i + 1}' for i in places)}."
-                )
-            if differ:
-                self.notes.append(f"Of the columns named {name!r}, the last was taken.")
-            column = reduce(lambda one, other: one.astype(object).where(one.notna(), other), others, first)
-        if inner and len(column) and (column := field_of(column, inner)).isna().all():
-            raise InputError(f"{sheet.lacks(name)} No cell holds a field {'.'.join(inner)!r} either.")
-        return column
+        return len(self.parts[-1])
 
     def named_from_files(self, counts: dict[str, object]) -> Columns:
         """The columns, with what the names say of participant, block and condition."""
@@ -226,7 +187,7 @@ class _Gathering:
             if len(set(values)) > 1 and key not in request.texts(role):
                 text = f"{{{key}}}"
                 for part, value in zip(self.parts, values, strict=True):
-                    part.cells[text] = _constant(value, len(part))
+                    part.cells[text] = constant(value, len(part))
                 self.formulas[text] = Formula.column(text)
                 request = replace(request, roles={**request.roles, role: (text, *request.roles[role])})
         if not request.texts("participant"):
@@ -238,14 +199,3 @@ class _Gathering:
         if self.skipped_sheets:
             self.notes.append(f"Skipped {counted(self.skipped_sheets, 'worksheet')} with no trials.")
         return Columns(self.parts, self.formulas, request, counts, self.notes)
-
-
-def _counters(sheet: Sheet) -> list[int]:
-    """The columns whose names say that they count trials."""
-    return [i for i, name in enumerate(sheet.header[:1000]) if _COUNTER.fullmatch(name_key(name))][:8]
-
-
-def _constant(value: str, rows: int) -> Column:
-    return pd.Series(
-        pd.Categorical.from_codes(np.zeros(rows, dtype=np.int8), pd.Index([value]), validate=False)
-    )

@@ -6,8 +6,9 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.trials.columns import COUNTER, Columns
+from historybias.trials.columns import Columns
 from historybias.trials.formula import is_true
+from historybias.trials.parts import COUNTER
 
 JOINED = "joined to its trial's other rows"
 

@@ -14,6 +14,7 @@ _SESSION = (
     r"[ _(){}-]{0,2}(?:\d+|one|two|three|four|five|six)"
 )
 _TIME = r"(?:19|20)\d\d[-_]?(?:\d\d|[a-z]{3})[-_]?\d\d(?:[-_t ]?\d\d[h.:_-]?\d\d(?:[.:_-]?\d+)*)?(?!\d)"
+_OCCASION = f"{_SESSION}|{_TIME}|pre|post|before|after|practice|training|main|test|retest"
 _RANDOM = r"(?=(?:[a-z]*\d+){3})[a-z\d]{8,}"  # such as a recruitment code
 _WORD = re.compile(rf"{_TIME}|{_RANDOM}|{_SESSION}|{_PERSON}|[^\W\d_]+\d*|\d+", re.IGNORECASE)
 # A field that touches a * ends with its word, and one that touches another field ends with its number.
@@ -68,7 +69,13 @@ def owners(origins: Sequence[Origin], pattern: str | None) -> tuple[list[str], s
 
 def is_session(name: str) -> bool:
     """Whether a name speaks of an occasion, such as "day2" or a date."""
-    return any(_is(f"{_SESSION}|{_TIME}|pre|post|practice|retest", word) for word in _WORD.findall(name))
+    return any(_is(_OCCASION, word) for word in _WORD.findall(name))
+
+
+def differ_by_session(one: str, other: str) -> bool:
+    """Whether two names differ only in words for occasions, apart from their endings."""
+    words = [set(_WORD.findall(re.sub(r"\.[A-Za-z]+(?=\[|$)", "", name))) for name in (one, other)]
+    return all(map(is_session, words[0] ^ words[1]))
 
 
 def _is(kind: str, word: str) -> bool:

@@ -9,7 +9,7 @@ from historybias.common.arrays import Ints
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
 from historybias.trials.columns import Columns
-from historybias.trials.names import is_session
+from historybias.trials.names import differ_by_session
 from historybias.trials.table import Trials
 
 _STUDY = re.compile(
@@ -58,5 +58,5 @@ def _are_sessions(trials: Trials, one: str, other: str, rows: list[np.ndarray]) 
         )
 
     studies = _STUDY.findall(one) != _STUDY.findall(other)
-    occasions = is_session(one) and is_session(other)
+    occasions = differ_by_session(one, other)
     return differ("block") or (not studies and (occasions or differ("condition") or differ("trial")))

@@ -38,10 +38,11 @@ def file_sheets(file: File, named: str, encoding: str | None = None) -> Iterator
 def _written(file: File, named: str, encoding: str | None) -> Iterator[Sheet]:
     """Delimited text or JSON. JATOS ends every export in .txt, so the content decides."""
     content, assumed = text.decode(file, encoding)
-    if "\0" in content[:1000]:
+    if content[:1000].rstrip("\0").count("\0") > 2:
         raise NotATableError(
             f"{file.name} is not text. Give it the ending of its own format, or export the trials as CSV."
         )
+    content = content.replace("\0", "")  # a crash can leave these at the end
     is_json = file.form == "json" or records.looks_like_json(content)
     for sheet in (records if is_json else text).sheets(content, file.name, named):
         yield replace(sheet, assumed=[*sheet.assumed, *assumed]) if assumed else sheet

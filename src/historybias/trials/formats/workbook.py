@@ -59,9 +59,14 @@ def _sheet(
     name: str, header: list[str], rows: Sequence[Sequence[Any]], first_row: int, preview: Sequence[str] = ()
 ) -> Sheet:
     def column(i: int) -> "pd.Series[Any]":
-        return pd.Series([None if row[i] == "" else row[i] for row in rows])
+        return pd.Series([_cell(row[i]) for row in rows])
 
     return Sheet(name, header, lambda positions, _: list(map(column, positions)), first_row, preview=preview)
+
+
+def _cell(value: Any) -> Any:
+    """A whole number has no decimal mark, which could contradict the text in its column."""
+    return int(value) if type(value) is float and value.is_integer() else None if value == "" else value
 
 
 def _refuse_stray_cells(archive: zipfile.ZipFile, name: str) -> None:
