@@ -22,14 +22,14 @@ def numbers_inside(texts: Sequence[str], column: str, after: str | None) -> Floa
     else:
         search = re.compile(rf"{re.escape(after)}\s*{_NUMBER.pattern}").search
         found = [(text[: hit.start(1)], hit[1]) if (hit := search(text)) else None for text in texts]
-    for text, hit in zip(texts, found, strict=True):
-        if hit and _GOES_ON.match(text, text.find("".join(hit)) + len("".join(hit)) - 1):
+    for text, part in zip(texts, ("".join(own or ()) for own in found), strict=True):
+        if part and _GOES_ON.match(text, text.find(part) + len(part) - 1):
             raise InputError(
                 f"Column {column!r} holds {shown(text)!r}. Write its number with a decimal point."
             )
     # In "tilt-23" a hyphen only joins, unless others lack it.
     hyphens = all(before[-1:].isalnum() and number[0] == "-" for before, number in filter(None, found))
-    return np.array([float(hit[1][hyphens:]) if hit else np.nan for hit in found])
+    return np.array([float(own[1][hyphens:]) if own else np.nan for own in found])
 
 
 def _varying(pieces: list[list[str]], column: str) -> list[tuple[str, str] | None]:

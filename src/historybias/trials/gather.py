@@ -25,7 +25,7 @@ _DERIVED = ("stimulus", "response", "choice", "feedback", "boundary")
 
 
 def all_sheets(source: Source, encoding: str | None) -> Iterator[Sheet]:
-    """Every table of a source and its subfolders that has a description."""
+    """Every table of a source and its subfolders that may have a description."""
     if isinstance(source, pd.DataFrame):
         yield Sheet.of("The DataFrame", source)
         return
@@ -115,13 +115,13 @@ class _Gathering:
         return file_sheets(file, named, self.request.encoding)
 
     def _wanted(self, file: File, sheet: Sheet, added: dict[str, int]) -> bool:
-        """What lies inside a table of trials, such as each one's mouse track, is no further table."""
+        """What lies inside one trial of a table, such as its mouse track, is no further table."""
         if self.request.described and DESCRIPTION not in sheet.header:
             return False
         title = sheet.name.removeprefix(file.name)
         if title and self.request.tables and not any(fnmatch(title[1:-1], x) for x in self.request.tables):
             return False
-        starts = (found.start() for found in re.finditer(r"\[\d|[(.{]", sheet.name))
+        starts = (found.start() for found in re.finditer(r"[\[({]\d", sheet.name))
         return not any(added.get(sheet.name[:end] + close) for end in starts for close in ("", "]"))
 
     def _absent(self, sheet: Sheet) -> list[str]:

@@ -26,13 +26,12 @@ def sheets(text: str, name: str, named: str) -> Iterator[Sheet]:
     lists = [value for value in values if isinstance(value, list) and value]
     objects = [value for value in values if isinstance(value, dict)]
     if len(values) == 1:
-        yield from _tables(values[0], name, {}, name_key(named))
+        whole = values[0]
     elif lists and median(map(len, lists)) >= SHORTEST_TABLE:
-        yield from _tables([*lists, objects], name, {}, name_key(named))
+        whole = [*lists, objects]
     else:
-        yield from _tables(
-            [*chain.from_iterable(x if isinstance(x, list) else [x] for x in values)], name, {}
-        )
+        whole = [*chain.from_iterable(x if isinstance(x, list) else [x] for x in values)]
+    return _tables(whole, name, {}, name_key(named))
 
 
 def _values(text: str) -> Iterator[Any]:
