@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import historybias as hb
-from historybias.choice.models import MODELS
 from historybias.common.parallel import run_jobs
+from historybias.observers.choice.models import MODELS
 
 TRIALS = 1800
 # Each design's arguments of `simulate`, and the size of its range in the paper's.

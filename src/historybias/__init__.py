@@ -11,7 +11,6 @@ from historybias.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from historybias.choice.analysis import fit_choice as fit_choice
-    from historybias.choice.observer import ChoiceObserver as ChoiceObserver
     from historybias.choice.result import ChoiceResult as ChoiceResult
     from historybias.design.schedules import schedule as schedule
     from historybias.history.analysis import analyze as analyze
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from historybias.history.studies import pool as pool
     from historybias.mechanisms.analysis import fit_history as fit_history
     from historybias.mechanisms.result import MechanismResult as MechanismResult
+    from historybias.observers.choice.observer import ChoiceObserver as ChoiceObserver
     from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
     from historybias.observers.history.curve import CurveObserver as CurveObserver
     from historybias.observers.history.mechanisms import Mechanism as Mechanism
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "fit_choice": "choice.analysis",
-        "ChoiceObserver": "choice.observer",
+        "ChoiceObserver": "observers.choice.observer",
         "ChoiceResult": "choice.result",
         "analyze": "history.analysis",
         "CurveObserver": "observers.history.curve",

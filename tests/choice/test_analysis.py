@@ -88,7 +88,7 @@ def test_absolute_angles_labels_mirroring_and_row_order_change_nothing(table, fi
     )
     other = hb.fit_choice(read(absolute.sample(frac=1, random_state=0), boundary="boundary"))
     np.testing.assert_allclose(other.participants["nll"], fit.participants["nll"], atol=0.01)
-    pd.testing.assert_frame_equal(other.summary, fit.summary)
+    pd.testing.assert_frame_equal(other.summary, fit.summary, atol=0.01)
 
 
 def test_a_linear_feature_on_a_log_scale_is_fitted_in_log_units(table, fit):

@@ -76,7 +76,8 @@ def test_every_fit_reaches_the_best_known_optimum(fits):
 def test_summaries(fits, number, trials, incongruent, biases, crossover, unconditioned, readout):
     summary, aic = fits[number].summary.iloc[0], fits[number].comparison.set_index("model")["aic"]
     assert (summary["n_trials"], summary["n_incongruent"]) == (trials, incongruent)
-    assert summary["crossover"] == pytest.approx(crossover, abs=0.005)
+    crossing = fits[number].crossovers.query("source == 'data' and condition == 'all'")["crossover"].item()
+    assert crossing == pytest.approx(crossover, abs=0.005)
     at_boundary = fits[number].bias_curves.query("source == 'data' and distance == 0")
     assert list(at_boundary["bias"]) == pytest.approx(biases, abs=0.005)
     above = aic[["unconditioned", "readout"]] - aic["self-consistent"]

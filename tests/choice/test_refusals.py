@@ -25,7 +25,7 @@ def random_sides(table):
         ({"response": lambda t: -t["response"]}, "mirror"),
         ({"response": lambda t: t["stimulus"]}, "copy of the stimulus"),
         ({"response": lambda t: t["stimulus"] + 0.3}, "copy of the stimulus"),
-        ({"response": lambda t: t["response"] / 8}, "scale"),
+        ({"response": lambda t: t["response"] / 20}, "scale"),
         ({"response": lambda t: t["response"] * 3}, "scale"),
         ({"response": lambda t: t["response"] * random_sides(t)}, "follow neither"),
         ({"stimulus": lambda t: t["stimulus"] + 45, "response": lambda t: t["response"] + 45}, "one side"),
@@ -59,7 +59,8 @@ def test_relative_angles_with_a_boundary_are_refused(table):
 
 
 def test_a_participant_who_cannot_be_fitted_is_listed_and_the_others_stand(table):
-    reversed_, short = table.head(450).assign(participant="r"), table.head(20).assign(participant="s")
+    others = simulated(seed=1)
+    reversed_, short = others.head(450).assign(participant="r"), others.tail(20).assign(participant="s")
     reversed_["choice"] *= -1
     study = pd.concat([table, reversed_, short], ignore_index=True)
     study.loc[0, "choice"] = np.nan
@@ -89,7 +90,9 @@ def test_a_participant_who_cannot_be_fitted_is_listed_and_the_others_stand(table
         ({"parameters": {"lapse": "free"}}, "or a pair"),
         ({"starts": 0}, "starts is 0"),
         ({"folds": 1}, "folds is 1"),
-        ({"differs": "prior_width"}, "several experiments"),
+        ({"model": "resampling"}, "needs feedback"),
+        ({"biases": "cardinal"}, "'previous-choice'"),
+        ({"parameters": {"ignored": 0.1}}, "Choose from"),
     ],
 )
 def test_faulty_options_are_refused(table, options, cause):
@@ -97,9 +100,30 @@ def test_faulty_options_are_refused(table, options, cause):
         hb.fit_choice(read(table), **options)
 
 
+@pytest.mark.parametrize(
+    ("reading", "options", "cause"),
+    [
+        ({"inducer": "other"}, {}, "cannot use inducer"),
+        ({"moderator": "other"}, {}, "cannot use moderator"),
+        ({"choice": None}, {"given": True}, "given needs choices"),
+        ({"choice": None}, {"congruent_only": True}, "congruent_only needs choices"),
+        ({"choice": None}, {"biases": "previous-choice"}, "needs choices"),
+        ({"feedback": "told"}, {"congruent_only": True}, "does not apply"),
+        ({"feedback": "-told"}, {}, "wrong side"),
+        ({"where": "choice * response > 0"}, {}, "congruent_only"),
+    ],
+)
+def test_an_option_that_cannot_be_used_is_refused(table, reading, options, cause):
+    more = table.assign(
+        other=random_sides(table) * table["stimulus"], told=np.where(table["stimulus"] < 0, -1, 1)
+    )
+    with pytest.raises(hb.InputError, match=cause):
+        hb.fit_choice(read(more, **reading), **options)
+
+
 def test_trials_that_are_not_a_choice_study_are_refused(table):
-    with pytest.raises(hb.InputError, match="no choices"):
-        hb.fit_choice(read(table, choice=None))
+    with pytest.raises(hb.InputError, match="several experiments or conditions"):
+        hb.fit_choice(read(table, condition=None), differs="prior_width")
     with pytest.raises(hb.InputError, match="come from read_trials"):
         hb.fit_choice(table)
     with pytest.raises(hb.InputError, match="at most 50 noise levels"):

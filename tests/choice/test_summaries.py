@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import historybias as hb
-from historybias.choice.summaries import crossover
+from historybias.choice.curves import crossover
 from tests.choice.studies import read, simulated
 
 
@@ -46,13 +46,14 @@ def test_the_fitted_curves_and_distributions_follow_a_large_sample(design, congr
     ("bias", "wanted"),
     [
         ([3, 1, -3, 2], 2.5),
+        ([3, -0.5, 2, -2], 5),
         ([3, np.nan, -1, -2], 3),
         ([2, 0, -1, -1], 2),
         ([3, 2, 1, 1], np.nan),
         ([-1, 1, -1, 0], np.nan),
     ],
 )
-def test_crossover_is_the_first_fall_through_zero(bias, wanted):
+def test_crossover_is_the_fall_through_zero_that_parts_the_most_bias(bias, wanted):
     assert crossover(np.array([0.0, 2, 4, 6]), np.array(bias, dtype=float)) == pytest.approx(
         wanted, nan_ok=True
     )

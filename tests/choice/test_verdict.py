@@ -1,18 +1,25 @@
 import pandas as pd
 import pytest
 
-from historybias.choice.comparison import compare
-from historybias.choice.verdict import _ranking
+from historybias.choice import verdict
+from historybias.choice.tables import compare
 
 
 def ranking(aics, held_out=None):
     """The sentences on the rivals, given each model's AIC for each participant."""
-    fits = [
-        {"participant": who, "model": model, "aic": aic, "cv_nll": (held_out or {}).get(model, aic)}
+    fits = pd.DataFrame(
+        {
+            "participant": who,
+            "model": model,
+            "aic": aic,
+            "cv_nll": (held_out or {}).get(model, aic),
+            "adequate": True,
+        }
         for who, row in enumerate(zip(*aics.values(), strict=True))
         for model, aic in zip(aics, row, strict=True)
-    ]
-    return _ranking(compare(fits, len(aics)), pd.DataFrame(fits), scored=False)[1:]
+    )
+    tables = {"comparison": compare(fits, fits), "participants": fits, "parameters": fits}
+    return verdict.ranking(tables, pushed=True)[2:]
 
 
 @pytest.mark.parametrize(("gap", "words"), [(3.0, "cannot tell it from"), (30.0, "held-out trials better")])

@@ -98,7 +98,7 @@ def test_simulate_never_overwrites_its_schedule(capsys):
 @pytest.mark.parametrize("observer", [hb.CurveObserver(), hb.HistoryObserver(), hb.ChoiceObserver()])
 def test_the_help_lists_every_parameter(observer):
     unlisted = {name for name in vars(observer) if name.replace("_", "-") not in _OBSERVER_HELP}
-    assert unlisted <= {"extra", "outlier_range"}  # for Python estimators, and for predictions
+    assert unlisted <= {"extra", "outlier_range", "stimulus_bias"}  # for Python alone
 
 
 def test_an_interrupted_power_run_says_how_to_resume(capsys, monkeypatch):

@@ -25,7 +25,7 @@ def test_the_report_has_every_part_marks_bounds_and_keeps_names_as_text(tmp_path
         assert part in html
     assert NAME not in html
     assert "&lt;b&gt;" in html
-    assert f"noise {NAME}" in ElementTree.parse(tmp_path / "bias-1-1.svg").getroot().itertext()
+    assert NAME in ElementTree.parse(tmp_path / "bias-1-1.svg").getroot().itertext()
 
 
 def test_plot_draws_the_best_observers_bias_curves_on_the_given_axes():

@@ -1,157 +1,146 @@
 """All the work on one participant, which is one job for a worker."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import chdtrc
 
-from historybias.choice.fitting import Fit, cross_validate, fit
-from historybias.choice.intervals import with_intervals
-from historybias.choice.layout import Form, Layout, sigma_name
-from historybias.choice.models import MODELS, Model
-from historybias.choice.observer import ChoiceObserver
-from historybias.choice.sample import Sample
-from historybias.choice.summaries import DATA
-from historybias.choice.tally import Bins, Tally, expected, observed
+from historybias.choice import adequacy
+from historybias.choice.curves import DATA, Bins, Tally
+from historybias.choice.estimation import (
+    Form,
+    difference,
+    fit_observer,
+    in_condition,
+    parameter_rows,
+    values_in,
+)
+from historybias.choice.push import fit_push
+from historybias.choice.request import for_design
 from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
 from historybias.common.tidy import Row
-
-FIXED, MEASURED, AT_BOUND, NOT_IDENTIFIED = "fixed", "measured", "at bound", "not identified"
-
-_NEARLY_POSSIBLE = 1e-6
-_WIDEST_RATIO = 10
+from historybias.fitting.comparison import criteria
+from historybias.fitting.fit import cross_validate
+from historybias.fitting.profiles import NOT_IDENTIFIED, with_intervals
+from historybias.observers.choice.models import Model
+from historybias.observers.choice.observations import Observations
+from historybias.observers.choice.prediction import pieces, predict
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What is done for every participant. `differs` are the parameters to test between experiments."""
+    """What is done for every participant. The parameters in `differs` are tested `between` something."""
 
     models: Sequence[Model]
-    form: Form
-    starts: int
-    seed: int
-    folds: int = 0
+    lopsided: bool
+    congruent_only: bool
+    form: Form = field(default_factory=Form)
     differs: Sequence[str] = ()
+    between: str = ""
+    biases: list[str] = field(default_factory=list)
     bins: Mapping[str, Bins] = field(default_factory=dict)
 
 
 @dataclass
-class Outcome:
-    """A participant's rows of the tables, and their observers and tallies by experiment and source."""
+class Account:
+    """A participant's analysed trials in one experiment, their push, and what each observer predicts."""
 
+    trials: Observations
+    pushes: list[Row]
+    scatter: float
+    selection: Tally
+    tallies: dict[str, Tally]
+    predicted: dict[str, Floats] = field(default_factory=dict)
+    values: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)  # by observer and condition
+
+
+@dataclass
+class Outcome:
+    """A participant's rows of the tables, and their account of each experiment."""
+
+    accounts: dict[str, Account]
     fits: list[Row] = field(default_factory=list)
     parameters: list[Row] = field(default_factory=list)
     differences: list[Row] = field(default_factory=list)
-    observers: dict[str, dict[str, ChoiceObserver]] = field(default_factory=dict)
-    tallies: dict[str, dict[str, Tally]] = field(default_factory=dict)
-
-    def describe(self, samples: Sequence[Sample], bins: Mapping[str, Bins], congruent_only: bool) -> None:
-        """Tally the analysed trials, and what each of the observers would do on them."""
-        for sample in samples:
-            name = sample.experiment
-            self.tallies[name] = {DATA: observed(sample, bins[name])} | {
-                model: expected(observer, sample, bins[name], congruent_only)
-                for model, observer in self.observers[name].items()
-            }
 
 
-def analyse(plan: Plan, samples: Sequence[Sample]) -> Outcome:
-    """Fit each model, with intervals, tests and predictions."""
-    outcome, samples = Outcome(), [sample.analysed(plan.form.congruent_only) for sample in samples]
+def analyse(plan: Plan, job: tuple[Sequence[Observations], Mapping[str, list[Row]]]) -> Outcome:
+    """Measure the push, and set each observer against the trials.
+
+    A job is the participant's experiments, and the parameters of any observers that are not to be fitted.
+    """
+    (experiments, known), form = job, plan.form
+    outcome = Outcome({trials.experiment: _account(plan, trials) for trials in experiments})
+    experiments = [account.trials for account in outcome.accounts.values()]
+    count = sum(map(len, experiments))
     for model in plan.models:
-        fitted, intervals = with_intervals(fit(model, samples, plan.form, plan.starts, plan.seed))
-        parameters = _parameters(fitted, intervals)
-        row = {"model": model.name, "n_trials": fitted.n_trials, "n_params": fitted.n_params}
-        row |= {
-            slot.column: item["estimate"] for slot, item in zip(fitted.layout.slots, parameters, strict=True)
-        }
-        row |= criteria(fitted.nll, fitted.n_params, fitted.n_trials)
-        if plan.folds:
-            row["cv_nll"] = cross_validate(fitted, plan.folds, plan.seed)
-        outcome.fits.append(row | _flags(fitted, parameters, plan.starts))
-        outcome.parameters += parameters
-        outcome.differences += _differences(fitted, plan)
-        for sample in samples:
-            observer = rebuild(model, parameters, sample.experiment, sample.levels, sample.span)
-            outcome.observers.setdefault(sample.experiment, {})[model.name] = observer
-    outcome.describe(samples, plan.bins, plan.form.congruent_only)
+        model = for_design(model, plan.biases, plan.lopsided, max(trials.reach for trials in experiments))
+        name = {"model": model.name}
+        row: Row = name | {"n_trials": count, "n_params": 0}
+        flags: Row = {}
+        rows = known.get(model.name)
+        if rows is None:
+            fit, intervals = with_intervals(fit_observer(model, experiments, form))
+            rows = [name | row for row in parameter_rows(fit, intervals)]
+            columns = {in_condition(row["parameter"], row["experiment"]): row for row in rows}
+            row |= {"n_params": fit.layout.n_params} | {
+                key: item["estimate"] for key, item in columns.items()
+            }
+            flags = {"cv_nll": cross_validate(fit, form.folds).item()} if form.folds else {}
+            flags |= {
+                "at_bound": ", ".join(key for key, item in columns.items() if item["at_bound"]),
+                "not_identified": ", ".join(
+                    key for key, item in columns.items() if item["status"] == NOT_IDENTIFIED
+                ),
+                "starts_at_best": fit.starts_at_best,
+                "starts_disagree": 2 * fit.starts_at_best <= form.starts or not fit.converged,
+            }
+            outcome.parameters += rows
+            for tested in (item for item in plan.differs if item in model.all_parameters):
+                outcome.differences += [
+                    name | test for test in difference(fit, model, experiments, form, tested, plan.between)
+                ]
+        nll, checks = 0.0, []
+        for experiment, account in outcome.accounts.items():
+            nll += _describe(account, model, rows, plan.bins[experiment])
+            checks += adequacy.check([account.trials], [account.predicted[model.name]])
+        misses = dict.fromkeys(check["check"] for check in checks if not check["adequate"])
+        flags |= {"adequate": not misses, "misses": ", ".join(misses)}
+        outcome.fits.append(row | criteria(nll, row["n_params"], count) | flags)
     return outcome
 
 
-def criteria(nll: float, n_params: int, n_trials: int) -> Row:
-    return {"nll": nll, "aic": 2 * (nll + n_params), "bic": 2 * nll + n_params * np.log(n_trials)}
+def _account(plan: Plan, trials: Observations) -> Account:
+    """The push is measured on all trials, since leaving out incongruent ones would make one."""
+    push, bins = fit_push(trials, plan.biases), plan.bins[trials.experiment]
+    kept, seen = (one.only_congruent() if plan.congruent_only else one for one in (trials, push.trials))
+    selection = Tally(bins, len(trials.levels))
+    for level, cell in seen.by_level().items():
+        for piece in pieces(cell):
+            selection.expect(predict(push.model, push.without_push[level], piece))
+    return Account(
+        kept, push.rows, push.scatter, selection, {DATA: Tally(bins, len(trials.levels)).observe(kept)}
+    )
 
 
-def rebuild(
-    model: Model, parameters: Sequence[Row], experiment: str, levels: Sequence[str], span: float
-) -> ChoiceObserver:
-    """The observer in one experiment, from one participant's and model's rows of the `parameters` table."""
-    values = {
-        row["parameter"]: row["estimate"] for row in parameters if row["experiment"] in ("", experiment)
-    }
-    sigma = {level: values[sigma_name(level)] for level in levels if sigma_name(level) in values}
-    noise = {name: values[name] for name in model.noise if name in values and name != "sigma"}
-    noise["outlier_range"] = span
-    own = {name: values[name] for name in model.parameters}
-    if model.name in MODELS:
-        return ChoiceObserver(model.name, sigma.get("", sigma), **noise, **own)
-    return ChoiceObserver(model.estimator, sigma.get("", sigma), **noise, extra=own)
-
-
-def _parameters(fitted: Fit, intervals: Floats) -> list[Row]:
-    layout = fitted.layout
-    estimates, (lows, highs) = layout.decode(fitted.point), intervals
-    return [
-        {
-            "model": layout.model.name,
-            "parameter": slot.name,
-            "experiment": slot.experiment,
-            "estimate": float(estimates[i]),
-            "ci_low": lows[i] if layout.free[i] else np.nan,
-            "ci_high": highs[i] if layout.free[i] else np.nan,
-            "status": _status(layout, i, estimates[i], (lows[i], highs[i])),
-            "at_bound": bool(layout.free[i] and estimates[i] in (layout.lowest[i], layout.highest[i])),
-            "lower_bound": layout.lowest[i],
-            "upper_bound": layout.highest[i],
-        }
-        for i, slot in enumerate(layout.slots)
-    ]
-
-
-def _status(layout: Layout, index: int, estimate: float, interval: tuple[float, float]) -> str:
-    """Not identified means an interval that is tenfold, or ended by a bound that nature did not set."""
-    if not layout.free[index]:
-        return FIXED
-    bounds = np.array([layout.lowest[index], layout.highest[index]])
-    parameter = layout.model.all_parameters[layout.slots[index].kind]
-    natural = np.abs(bounds - parameter.possible) <= (0 if parameter.length else _NEARLY_POSSIBLE)
-    reached = bounds == interval
-    vague = parameter.length and interval[1] > _WIDEST_RATIO * interval[0]
-    if vague or reached.all() or (reached & ~natural).any():
-        return NOT_IDENTIFIED
-    return AT_BOUND if estimate in bounds else MEASURED
-
-
-def _flags(fitted: Fit, parameters: Sequence[Row], starts: int) -> Row:
-    rows = [(slot.column, row) for slot, row in zip(fitted.layout.slots, parameters, strict=True)]
-    return {
-        "at_bound": ", ".join(name for name, row in rows if row["at_bound"]),
-        "not_identified": ", ".join(name for name, row in rows if row["status"] == NOT_IDENTIFIED),
-        "starts_at_best": fitted.starts_at_best,
-        "starts_disagree": 2 * fitted.starts_at_best <= starts or not fitted.ends.converged[fitted.best],
-    }
-
-
-def _differences(fitted: Fit, plan: Plan) -> list[Row]:
-    """Likelihood-ratio tests of each parameter in `plan.differs` against one value for all experiments."""
-    rows, model = [], fitted.layout.model
-    for name in plan.differs:
-        form = replace(plan.form, separate=set(plan.form.separate) - {name})
-        freed = fitted.n_params - int(Layout(model, fitted.samples, form).free.sum())
-        if freed > 0:
-            shared = fit(model, fitted.samples, form, plan.starts, plan.seed)
-            statistic = max(2 * (shared.nll - fitted.nll), 0.0)
-            test = {"chi_square": statistic, "df": freed, "p_value": chdtrc(freed, statistic)}
-            rows.append({"model": model.name, "parameter": name, **test})
-    return rows
+def _describe(account: Account, model: Model, rows: Sequence[Row], bins: Bins) -> float:
+    """Add an observer's predictions to the account, and return its negative log-likelihood."""
+    trials, nll = account.trials, 0.0
+    tally = account.tallies[model.name] = Tally(bins, len(trials.levels))
+    predicted = account.predicted[model.name] = np.empty((3, len(trials)))
+    for level, cell in trials.by_level().items():
+        values = account.values.setdefault(model.name, {})[level] = values_in(
+            model, rows, trials.experiment, level
+        )
+        if None in values.values():
+            raise InputError(
+                f"The observer was not fitted to the condition {level!r}. Leave it out with where."
+            )
+        for piece in pieces(cell):
+            prediction = predict(model, np.array(list(values.values())), piece)
+            tally.expect(prediction)
+            nll -= prediction.log_likelihood().sum()
+            p_cw = (prediction.moments()[0] * prediction.scale())[0]
+            predicted[:, np.searchsorted(trials.row, piece.row)] = p_cw, *prediction.quantiles()
+    return nll

@@ -1,49 +1,54 @@
-"""From one or more experiments' Trials to each participant's samples."""
+"""From one or more experiments' Trials to each participant's checked observations."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from historybias.choice import checks
-from historybias.choice.sample import Sample
-from historybias.common.arrays import Bools, Floats
 from historybias.common.errors import InputError
+from historybias.observers.choice.observations import Observations, split
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
-
-MOST_LEVELS = 50
-
-_DIGITS = 9
 
 
 @dataclass(frozen=True)
 class Study:
-    """The samples of each participant who can be fitted, and an account of everything else."""
+    """The trials of each participant who can be fitted, and an account of everything else."""
 
-    space: Space
-    given: list[str]
-    people: dict[str, list[Sample]]
+    sources: Mapping[str, Trials]
+    people: dict[str, list[Observations]]
+    biases: list[str]
     failures: pd.DataFrame
     left_out: pd.DataFrame
 
-    def experiments(self) -> dict[str, dict[str, Sample]]:
-        """Each experiment's samples by participant."""
-        found: dict[str, dict[str, Sample]] = {}
-        for participant, samples in self.people.items():
-            for sample in samples:
-                found.setdefault(sample.experiment, {})[participant] = sample
-        return found
+    @property
+    def space(self) -> Space:
+        return next(iter(self.sources.values())).space
 
-    def settings(self, experiments: Mapping[str, Trials]) -> dict[str, object]:
-        """What a result records of the `experiments` that this study was made from."""
-        firsts = [next(iter(samples.values())) for samples in self.experiments().values()]
-        data = {name: trials.record() for name, trials in experiments.items()}
+    @property
+    def everything(self) -> list[Observations]:
+        return [trials for mine in self.people.values() for trials in mine]
+
+    @property
+    def given(self) -> list[str]:
+        return list(dict.fromkeys(trials.experiment for trials in self.everything if trials.given))
+
+    def experiment(self, name: str) -> dict[str, Observations]:
+        """One experiment's trials by participant."""
         return {
-            "given": self.given if len(experiments) > 1 else bool(self.given),
-            "levels": list(dict.fromkeys(level for sample in firsts for level in sample.levels)),
+            who: trials for who, mine in self.people.items() for trials in mine if trials.experiment == name
+        }
+
+    def settings(self) -> dict[str, Any]:
+        data = {name: trials.record() for name, trials in self.sources.items()}
+        return {
+            "given": self.given if len(self.sources) > 1 else bool(self.given),
+            "feedback": any(trials.feedback.any() for trials in self.everything),
+            "levels": list(dict.fromkeys(level for trials in self.everything for level in trials.levels)),
+            "biases": self.biases,
             "space": self.space.settings(),
             "data": data.get("", data),
         }
@@ -53,74 +58,90 @@ def prepare(
     experiments: Mapping[str, Trials],
     given: Collection[str],
     congruent_only: bool,
+    biases: list[str],
     barred: Mapping[str, str] = {},
 ) -> Study:
     """Check each participant. `barred` has those who are left out whatever their data, with the reason."""
     space, *other_spaces = (trials.space for trials in experiments.values())
     if not all(map(space.same_scale, other_spaces)):
         raise InputError("The experiments differ in period or scale. Read them all with the same period.")
-    people: dict[str, list[Sample]] = {}
+    people: dict[str, list[Observations]] = {}
     failures, left_out = [], []
     for name, trials in experiments.items():
-        samples, reasons = split(trials, name, name in given)
-        faults = {who: barred.get(who) or checks.fault(sample) for who, sample in samples.items()}
+        _refuse_unusable(trials, name in given, congruent_only)
+        everyone, reasons = split(trials, name in given, biases)
+        everyone = _with_selection(everyone, trials, name, congruent_only)
+        faults = {who: barred.get(who) or checks.fault(mine, space) for who, mine in everyone.items()}
         failures += [(name, who, f"Participant {who} {fault}") for who, fault in faults.items() if fault]
-        kept = {who: sample for who, sample in samples.items() if not faults[who]}
+        kept = {who: mine for who, mine in everyone.items() if not faults[who]}
         if not kept:
-            others = f" None of the {len(samples):,} participants can be fitted." if len(samples) > 1 else ""
-            raise InputError(f"{f'In {name}: ' if name else ''}{failures[-len(samples)][2]}{others}")
+            others = (
+                f" None of the {len(everyone):,} participants can be fitted." if len(everyone) > 1 else ""
+            )
+            raise InputError(f"{f'In {name}: ' if name else ''}{failures[-len(everyone)][2]}{others}")
         checks.require_own_choices(list(kept.values()))
-        for who, sample in kept.items():
-            people.setdefault(who, []).append(sample)
-        unfitted = np.array([who not in kept for who in samples])
-        reasons["participant not fitted"] = unfitted[trials.codes("participant")]
-        if congruent_only:
-            reasons["estimate contradicts the choice"] = trials.values("choice") * _relative(trials)[1] < 0
+        reasons["participant not fitted"] = np.array([who not in kept for who in everyone])[
+            trials.codes("participant")
+        ]
+        reasons["estimate contradicts the choice"] = np.zeros(len(trials), dtype=bool)
+        for who, mine in kept.items():
+            people.setdefault(who, []).append(mine)
+            reasons["estimate contradicts the choice"][mine.row] = ~mine.congruent & congruent_only
         left_out += [(name, *row) for row in trials.left_out(reasons).to_numpy()]
     return Study(
-        space,
-        list(given),
+        experiments,
         people,
+        biases,
         pd.DataFrame(failures, columns=["experiment", "participant", "reason"]),
         pd.DataFrame(left_out, columns=["experiment", "reason", "rows"]),
     )
 
 
-def split(trials: Trials, experiment: str, given: bool) -> tuple[dict[str, Sample], dict[str, Bools]]:
-    """Each participant's usable trials, and by reason the trials that are not usable."""
-    if "choice" not in trials.table:
-        raise InputError("These trials have no choices. Name their column with choice= (--choice).")
-    stimulus, estimate = _relative(trials)
-    choice, leveled = trials.values("choice"), "condition" in trials.table
-    levels = tuple(trials.labels("condition")) if leveled else ("",)
-    if len(levels) > MOST_LEVELS:
+def _refuse_unusable(trials: Trials, given: bool, congruent_only: bool) -> None:
+    """An option that would be ignored is refused, lest its user believe that it had an effect."""
+    chosen, told = "choice" in trials.table, "feedback" in trials.table
+    if trials.inducers:
         raise InputError(
-            f"The condition has {len(levels):,} values, and each would get its own sigma. "
-            f"Name a column with at most {MOST_LEVELS} noise levels."
+            "A choice analysis cannot use inducer. Leave it out. For the trial before, use biases (--biases)."
         )
-    level = trials.codes("condition") if leveled else np.zeros(len(trials), dtype=np.int64)
-    reasons = {"no choice": np.isnan(choice), "no noise level": level < 0, "no boundary": np.isnan(stimulus)}
-    usable = trials.usable() & ~np.any(list(reasons.values()), axis=0)
-    samples = {}
-    for who, (first, last) in zip(trials.labels("participant"), pairwise(trials.starts()), strict=True):
-        rows = first + np.flatnonzero(usable[first:last])
-        span = trials.space.period or 2 * float(np.abs([stimulus[rows], estimate[rows]]).max(initial=0))
-        columns = level[rows], stimulus[rows], choice[rows], estimate[rows], np.ones(len(rows))
-        samples[who] = Sample(experiment, given, trials.space.circular, span, levels, *columns)
-    return samples, reasons
+    if trials.moderators and "dataset" not in trials.settings:  # a data set's is not the user's request
+        raise InputError("A choice analysis cannot use moderator. Leave it out, or bin it as a condition.")
+    option = "given" if given else "congruent_only"
+    if (given or congruent_only) and not chosen:
+        raise InputError(f"{option} needs choices, and there are none. Name them with choice= (--choice).")
+    if told and (given or congruent_only):
+        raise InputError(f"{option} does not apply to trials with feedback.")
 
 
-def _relative(trials: Trials) -> tuple[Floats, Floats]:
-    """Stimuli and estimates from the boundary. On a circle, an estimate is taken next to its stimulus."""
-    space, stimulus = trials.space, trials.values("stimulus")
-    if "boundary" in trials.table:
-        relative = space.difference(stimulus, trials.values("boundary"))
-    elif space.log:
-        raise InputError("On a log scale, stimuli need a boundary. Name its column with boundary=.")
-    else:
-        relative = space.wrap(stimulus)
-    estimate = relative + space.difference(trials.values("response"), stimulus)
-    # Subtraction leaves dust that would split one stimulus into many, and move 0 off the boundary.
-    largest = np.abs(relative[np.isfinite(relative)]).max(initial=0)
-    decimals = _DIGITS - int(np.log10(largest or 1))
-    return relative.round(decimals) + 0.0, estimate.round(decimals)
+def _with_selection(
+    everyone: dict[str, Observations], trials: Trials, experiment: str, congruent_only: bool
+) -> dict[str, Observations]:
+    """Note it if `where` kept only correct trials, and refuse it if it kept only congruent ones.
+
+    Either selects on the sample, and a likelihood that did not allow for that would find a push.
+    """
+    kept: Any = "all"
+    if not trials.table["selected"].all() and "choice" in trials.table:
+        unselected, _ = split(
+            replace(trials, table=trials.table.assign(selected=~trials.table["selected"])), False
+        )
+        pairs = [(mine, unselected[who]) for who, mine in everyone.items() if len(mine)]
+
+        def removed(name: str) -> bool:
+            """Whether no kept trial lacks this, though enough were kept for that to be no accident."""
+            inside, outside = (sum(np.sum(~getattr(pair[i], name)) for pair in pairs) for i in (0, 1))
+            return bool(
+                not inside and outside * sum(len(a) for a, _ in pairs) > 10 * sum(len(b) for _, b in pairs)
+            )
+
+        if removed("correct") and pairs[0][0].chose:
+            kept = "correct"
+        on_estimates = any(part["on_outcome"] for part in cast(Any, trials.settings.get("criteria", ())))
+        if (on_estimates and removed("congruent") and "feedback" not in trials.table) or (
+            kept == "correct" and congruent_only
+        ):
+            raise InputError(
+                "Leaving out estimates that contradict the choice makes a push where there is none. Take "
+                "that out of where. congruent_only (--congruent-only) allows for it, among all choices."
+            )
+    return {who: replace(mine, experiment=experiment, kept=kept) for who, mine in everyone.items()}

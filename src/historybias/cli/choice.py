@@ -21,9 +21,9 @@ def choice(
     score: Path | None = None,
     score_given: Flag = False,
 ) -> None:
-    """Fit and compare observers of the bias that a choice leaves on an estimate, and write a report.
+    """Measure how far a choice pushes the estimate that follows, compare observers, and write a report.
 
-    Name the choices with --choice, and the noise level, if there is one, with --condition.
+    Name the choices with --choice, any feedback with --feedback, and noise levels with --condition.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ def choice(
         fitting.setdefault("given", given_in)
     with parallel.cluster(scheduler):
         result = hb.fit_choice(trials, **fitting)
-    scored = {} if others is None else {"scored": result.score(others, score_given)}
+    scored = {} if others is None else {"scored": result.score(others, score_given or None)}
     finish(result, out, inputs, **scored)
 
 

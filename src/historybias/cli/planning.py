@@ -33,9 +33,11 @@ swap-rate, swap-width, repulsion, repulsion-width, fade, early-share, tail-weigh
 any of those: cardinal-bias, cardinal-shape (sine or sawtooth), oblique-effect, guess-rate, missing-rate, \
 amplitude-spread, amplitude-correlation, noise-spread, own-bias, sittings, time-constant
 
-choice (Luu and Stocker): model (self-consistent, unconditioned or readout), sigma (a number, or LEVEL=SD \
+choice (Luu and Stocker): model (self-consistent, unconditioned, readout or resampling), \
+sigma (a number, or LEVEL=SD \
 for each noise level), memory-sd, motor-sd, prior-width, prior-taper, gamma-shape, gamma-scale, lapse, \
-guess, outlier"""
+guess, outlier, feedback (1 for yes), ignored, prior-width-ccw, side-bias, previous-choice, \
+previous-estimate"""
 
 SEVERAL = Parameter(consume_multiple=True, negative=(), json_list=False, show_default=False)
 Kind = Annotated[Literal["curve", "history", "mechanism", "choice"] | None, Parameter(help=_OBSERVER_HELP)]

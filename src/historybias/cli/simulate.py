@@ -41,7 +41,7 @@ def simulate(
 
 
 def _next_command(study: hb.Trials, out: Path) -> str:
-    roles = ["participant", "stimulus", "response", "block", *study.factors, "choice", "boundary"]
+    roles = ["participant", "stimulus", "response", "block", *study.factors, "choice", "feedback", "boundary"]
     options = [f"--{role} {role}" for role in roles if role in study.table]
     period = str(study.space.settings()["period"]).removesuffix(".0")
     options += [f"--period {period}", *["--log"] * study.space.log]

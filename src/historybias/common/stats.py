@@ -55,3 +55,11 @@ def true_sd(values: ArrayLike, ci_low: ArrayLike, ci_high: ArrayLike) -> float:
     weights, estimates = (2 * Z_95 / np.asarray(widths[known])) ** 2, np.asarray(values)[known]
     excess = weights @ (estimates - np.average(estimates, weights=weights)) ** 2 - (len(weights) - 1)
     return float(np.sqrt(max(excess, 0) / (weights.sum() - weights @ weights / weights.sum())))
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values corrected for being several, by Holm's method. NaNs stay, and do not count."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(p_values))
+    corrected[order] = np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)
+    return corrected

@@ -63,6 +63,13 @@ def score_information(fit: Fit) -> Information:
     return curvatures + _RIDGE * np.eye(moving.shape[1]), moving
 
 
+def score_covariance(fit: Fit) -> Floats:
+    """The covariance of one participant's values, from the outer product of the trials' scores."""
+    information, moving = score_information(fit)
+    slopes = (fit.layout.decode(fit.point + _STEP) - fit.values) / _STEP * moving
+    return np.asarray(np.linalg.inv(information[0]) * np.outer(slopes, slopes))
+
+
 def observed_information(fit: Fit) -> Information:
     """Each participant's second derivatives, by differences, in the slots that are off their bounds."""
     layout, point = fit.layout, fit.point
@@ -76,7 +83,9 @@ def observed_information(fit: Fit) -> Information:
         )
         curvatures[:, columns] = turns.swapaxes(0, 1) / steps[:, columns, None]
     curvatures += (curvatures.swapaxes(1, 2) - curvatures) / 2
-    return np.asarray(curvatures * (moving[:, None] & moving[..., None]) + _RIDGE * identity), moving
+    curvatures *= moving[:, None] & moving[..., None]
+    curvatures += _RIDGE * identity
+    return curvatures, moving
 
 
 def _eliminated(curvatures: Floats, shared: int) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ They are for a fit to one participant.
 
 import numpy as np
 
-from historybias.common.arrays import Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import Z_95
 from historybias.fitting.fit import Fit, refit
 from historybias.fitting.optimise import minimise
@@ -22,14 +22,14 @@ _NEARLY_POSSIBLE = 1e-6
 _WIDEST_RATIO = 10
 
 
-def with_intervals(fit: Fit) -> tuple[Fit, Floats]:
-    """The fit, and the lowest and highest value of each slot's 95% interval.
+def with_intervals(fit: Fit, wanted: Bools | bool = True) -> tuple[Fit, Floats]:
+    """The fit, and the lowest and highest value of each `wanted` slot's 95% interval.
 
     A profile that runs nearly level may pass a better optimum, and then that one is returned.
     """
-    intervals, level_points = _intervals(fit)
+    intervals, level_points = _intervals(fit, wanted)
     better = refit(fit, level_points[:, None]) if len(level_points) else fit
-    return (fit, intervals) if better is fit else with_intervals(better)
+    return (fit, intervals) if better is fit else with_intervals(better, wanted)
 
 
 def statuses(fit: Fit, intervals: Floats) -> list[str]:
@@ -48,10 +48,10 @@ def statuses(fit: Fit, intervals: Floats) -> list[str]:
     return list(np.select(cases, [FIXED, NOT_IDENTIFIED, AT_BOUND], MEASURED).tolist())
 
 
-def _intervals(fit: Fit) -> tuple[Floats, Floats]:
+def _intervals(fit: Fit, wanted: Bools | bool) -> tuple[Floats, Floats]:
     layout, point = fit.layout, fit.point[0]
     rooms = np.array([point - layout.low, layout.high - point])
-    sides, slots = np.nonzero(rooms > 0)
+    sides, slots = np.nonzero((rooms > 0) & wanted)
     signs = 2.0 * sides - 1
     ends, level_points = np.array([point, point]), np.empty((0, len(point)))
     if len(slots):

@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from historybias.choice.observer import ChoiceObserver
 from historybias.common.errors import InputError
 from historybias.design.designs import Design
 from historybias.design.presets import CHOICE_STIMULI
 from historybias.design.schedules import labels
+from historybias.observers.choice.observer import ChoiceObserver
 from historybias.observers.history.traits import Observer
 from historybias.trials.table import Trials
 
@@ -91,17 +91,15 @@ class Experiment:
         return np.array(turns, dtype=np.int64)[trials.codes("condition")]
 
     def _choose(self, trials: Trials, rng: np.random.Generator) -> None:
-        table, space = trials.table, trials.space
+        table = trials.table
         # A choice in real trials was the participant's own. Only a given answer belongs to the design.
         shown = table.drop(columns="choice", errors="ignore")
         if "given_answer" in table:
             shown["choice"] = pd.to_numeric(table["given_answer"], errors="coerce")
             if len(wrong := table["given_answer"][shown["choice"].abs() != 1]):
                 raise InputError(f"given_answer holds {wrong.iloc[0]!r}. Give -1 or 1 on every trial.")
-        if "boundary" in table:
-            shown["stimulus"] = space.difference(table["stimulus"], table["boundary"])
-        table["choice"], estimates = self.observers[""].respond(replace(trials, table=shown), rng)
-        table["response"] = space.shift(table["boundary"], estimates) if "boundary" in table else estimates
+        for name, values in self.observers[""].simulate(replace(trials, table=shown), rng).items():
+            table[name] = values
 
 
 def by_condition(observer: Observers) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import nctdtr, stdtrit
 
-from historybias.choice.models import MODELS
 from historybias.choice.verdict import CLEAR_AIC
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
@@ -17,6 +16,7 @@ from historybias.history.analysis import estimate
 from historybias.history.published.analysis import participant_amplitudes
 from historybias.history.result import DIFFERENCE
 from historybias.history.verdict import SOURCES, found
+from historybias.observers.choice.models import MODELS
 from historybias.planning.experiment import Experiment
 from historybias.trials.table import Trials
 

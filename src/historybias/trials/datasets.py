@@ -75,7 +75,10 @@ def luu_stocker(experiment: int, folder: str | Path | None = None) -> Trials:
         choice="choice",
         moderator="colour_correct" if given else None,
     )
-    return replace(trials, order_fault="Luu and Stocker's files do not record the trials' order in time.")
+    fault = "Luu and Stocker's files do not record the trials' order in time."
+    return replace(
+        trials, order_fault=fault, settings={**trials.settings, "given": given, "dataset": "luu2018"}
+    )
 
 
 def _luu_table(path: Path, names: list[str]) -> pd.DataFrame:

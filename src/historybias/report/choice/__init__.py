@@ -1,12 +1,13 @@
 """The report of a choice analysis."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 
-from historybias.choice.participant import NOT_IDENTIFIED
 from historybias.choice.result import MARKS, ChoiceResult
 from historybias.common.wording import counted
+from historybias.fitting.profiles import NOT_IDENTIFIED
 from historybias.report import style
 from historybias.report.choice import figures, methods
 from historybias.report.choice.figures import MOST_LINES
@@ -25,9 +26,11 @@ _TEST = {"model": "Observer", "parameter": "", "chi_square": "Chi-square", "df":
 
 def page(result: ChoiceResult) -> Page:
     sections = [
+        _push(result),
+        _adequacy(result),
+        _comparison(result),
         _curves(result),
         _distributions(result),
-        _comparison(result),
         _differences(result),
         _parameters(result),
         _priors(result),
@@ -41,23 +44,88 @@ def page(result: ChoiceResult) -> Page:
 
 
 def plot(result: ChoiceResult, target: style.Target) -> None:
-    """The first experiment's bias curves with the best observer, and its choices too on a Figure."""
+    """The first experiment's bias curves with the best observer, and on a Figure what selection gives."""
     bias, *others = style.panels(target, 2)
     experiment, model = result.summary["experiment"].iloc[0], result.comparison["model"].iloc[0]
-    figures.bias(bias, result, rows(result.bias_curves, experiment=experiment), model)
+    curves = rows(result.bias_curves, experiment=experiment)
+    figures.bias(bias, result, curves, model)
     for axes in others:
-        figures.psychometric(axes, result, rows(result.psychometric, experiment=experiment), model)
+        if "selection" in curves:
+            figures.selection(axes, result, curves)
+        else:
+            figures.psychometric(axes, result, rows(result.psychometric, experiment=experiment), model)
+
+
+def _push(result: ChoiceResult) -> Section:
+    if result.pushes.empty:
+        return Section("The push", [])
+    blocks: list[Block] = [
+        "The raw bias is the error toward the chosen side on correct trials. Some of it is only selection: a "
+        "clockwise choice is made when the stimulus happened to look clockwise. The push is the rest. It "
+        "shows a gap in the estimates at the boundary, and the observers below are accounts of what made "
+        "that gap."
+    ]
+    for number, experiment in enumerate(result.summary["experiment"], 1):
+        raw = partial(
+            figures.selection, result=result, curves=rows(result.bias_curves, experiment=experiment)
+        )
+        push = partial(figures.push, result=result, experiment=experiment)
+        blocks += [
+            Picture(f"selection-{number}", _title(experiment, "Raw bias"), raw, "Dashed lines have no push."),
+            Picture(f"push-{number}", _title(experiment, "Push"), push, "Grey dots are participants."),
+        ]
+    lead, test = _lead(result), {"ci_low": "", "p_value": "p", "n_participants": "Participants"}
+    contrast = {"factor": "", "second": "Level", "first": "Minus", "difference": ""} | test
+    each = {"participant": "", "condition": "", "push": "", "standard_error": "", "status": ""}
+    return Section(
+        "The push",
+        [
+            *blocks,
+            Table(result.pushes, "The push in each condition", lead | {"condition": "", "push": ""} | test),
+            Table(result.contrasts, "Contrasts, with p corrected for their number", lead | contrast),
+            Table(
+                result.biases,
+                "Other biases",
+                lead | {"bias": "", "estimate": ""} | test,
+                not result.settings["biases"],
+            ),
+            Table(result.participant_pushes, "Each participant's push", lead | each, folded=True),
+        ],
+    )
+
+
+def _adequacy(result: ChoiceResult) -> Section:
+    if result.adequacy.empty:
+        return Section("Adequacy", [])
+    checks = {"model": "Observer", "check": "", "miss": "", "tolerance": "", "adequate": "Passes"}
+    failed = result.adequacy[~result.adequacy["adequate"]]
+    summary = {"model": "Observer", "adequate": "Describes the data", "n_adequate": "Participants described"}
+    return Section(
+        "Does any observer describe the data?",
+        [
+            "A miss is roughly the share of trials that an observer gets wrong, beyond chance. An observer "
+            "describes the data if no miss is clearly over its tolerance, both for all participants together "
+            "and for at least half of them alone.",
+            Table(result.comparison, "", summary),
+            Table(
+                failed,
+                "Where they miss",
+                _lead(result) | {"model": "Observer", "check": "", "miss": "", "worst": "At worst"},
+            ),
+            Table(result.adequacy, "Every check", _lead(result) | checks, folded=True),
+        ],
+    )
 
 
 def _curves(result: ChoiceResult) -> Section:
     blocks: list[Block] = [
-        "Points are the data, averaged across participants, with 95% intervals. Lines are the observer. Bias "
-        "is the error toward the chosen side on correct trials: positive is away from the boundary. "
-        "Taking only correct trials gives some bias even to an observer who ignores its choice."
+        "Points are the data, averaged across participants, with 95% intervals. Lines are the observer."
     ]
     for number, (experiment, given) in enumerate(result.summary[["experiment", "given"]].to_numpy(), 1):
-        kinds = [("bias", figures.bias, result.bias_curves)]
-        if not given:
+        kinds: list[tuple[str, Callable[..., None], pd.DataFrame]] = [
+            ("bias", figures.bias, result.bias_curves)
+        ]
+        if not given and experiment in set(result.psychometric["experiment"]):
             kinds.append(("choices", figures.psychometric, result.psychometric))
         for index, model in enumerate(result.settings["model"], 1):
             for kind, draw, table in kinds:
@@ -69,8 +137,8 @@ def _curves(result: ChoiceResult) -> Section:
 
 def _distributions(result: ChoiceResult) -> Section:
     blocks: list[Block] = [
-        "All participants' estimates, turned so that the chosen side is positive. Those below zero "
-        "contradict the choice. A noise level's correct and incorrect trials together have an area of one."
+        f"All participants' estimates, turned so that {figures.side(result)} is positive. A condition's "
+        "correct and incorrect trials together have an area of one."
     ]
     for number, experiment in enumerate(result.summary["experiment"], 1):
         table = rows(result.distributions, experiment=experiment)
@@ -78,7 +146,7 @@ def _distributions(result: ChoiceResult) -> Section:
             for correct, name in ((True, "correct"), (False, "incorrect")):
                 densities = rows(table, condition=level, correct=correct)
                 if densities["density"].any():
-                    title = f"{name.capitalize()} trials{f', noise {level}' if level else ''}"
+                    title = f"{name.capitalize()} trials{f', condition {level}' if level else ''}"
                     panel = partial(figures.distribution, result=result, densities=densities)
                     file = f"estimates-{number}-{name}-{index}"
                     blocks.append(Picture(file, _title(experiment, title), panel, left=0.75))
@@ -110,7 +178,7 @@ def _comparison(result: ChoiceResult) -> Section:
 
 def _differences(result: ChoiceResult) -> Section:
     return Section(
-        "Differences between experiments",
+        f"Differences between {'experiments' if len(result.summary) > 1 else 'conditions'}",
         [
             Table(result.differences, "Does the parameter differ in anyone?", _TEST),
             Table(result.participant_differences, "Each participant", {"participant": ""} | _TEST),
@@ -129,7 +197,7 @@ def _parameters(result: ChoiceResult) -> Section:
             Table(marked, f"The {model} observer", {name: _heading(name) for name in marked.columns})
         )
         blocks.append(_table(rows(result.parameters, model=model)[shown], f"Intervals: {model}", folded=True))
-    return Section("Parameters", blocks)
+    return Section("Parameters", blocks, folded=True)
 
 
 def _priors(result: ChoiceResult) -> Section:
@@ -146,17 +214,23 @@ def _priors(result: ChoiceResult) -> Section:
         mine = rows(unsure[unsure["experiment"].isin(["", experiment])], model=model)
         panel = partial(figures.priors, result=result, curves=curves, unsure=set(mine["participant"]))
         blocks.append(Picture(f"priors-{index}", _title(experiment, f"Prior: {model}"), panel, left=0.75))
-    return Section("Fitted priors", blocks)
+    return Section("Fitted priors", blocks, folded=True)
 
 
 def _without_a_model(result: ChoiceResult) -> Section:
-    curve = {"near_bias": "Bias at the boundary", "ci_low": "", "crossover": "Crossover"}
+    curve = {
+        "near_bias": "Raw bias",
+        "ci_low": "",
+        "selection_bias": "With no push",
+        "crossover": "Crossover",
+    }
     shares = {"n_trials": "Trials", "n_incongruent": "Incongruent", "incongruent_share": "Share"}
     if not result.summary["given"].all():
         shares["error_rate"] = "Error rate"
     text = (
-        "The bias is that of the stimuli nearest the boundary, and the crossover is where it reverses, both "
-        "averaged over noise levels. An incongruent estimate lies on the other side from the choice."
+        "The bias is that of the stimuli nearest the boundary, averaged over conditions. A "
+        "crossover is where the data show it to reverse. An incongruent estimate lies on the other side from "
+        "the choice."
     )
     if result.settings["given"]:
         shares |= {"expected_share": "Expected share", "expected_from": "From"}
@@ -165,9 +239,9 @@ def _without_a_model(result: ChoiceResult) -> Section:
             "with the given answer. It comes from their own choices in another experiment, or else from the "
             "fitted noise, which includes memory noise."
         )
-    lead = {"experiment": ""} if len(result.summary) > 1 else {}
+    lead = _lead(result)
     return Section(
-        "Without a model",
+        "Raw bias and incongruent trials",
         [
             text,
             Table(result.summary, "Bias", lead | curve),
@@ -180,11 +254,12 @@ def _without_a_model(result: ChoiceResult) -> Section:
             ),
             Table(
                 result.crossovers,
-                "By noise level and observer",
-                lead | {"source": "", "condition": "Noise"} | curve,
+                "By condition and observer",
+                lead | {"source": "", "condition": ""} | curve,
                 True,
             ),
         ],
+        folded=True,
     )
 
 
@@ -200,13 +275,17 @@ def _participants(result: ChoiceResult) -> Section:
         blocks.append(
             Picture(f"participant-{index}", _title(experiment, f"Participant {who}: {model}"), panel)
         )
-    return Section("Each participant", blocks if len(people) > 1 else [])
+    return Section("Each participant", blocks if len(people) > 1 else [], folded=True)
 
 
 def _table(frame: pd.DataFrame, caption: str, folded: bool = False) -> Table:
     """A table without its column of experiments if that is blank."""
     blank = (frame["experiment"] == "").all()
     return Table(frame.drop(columns="experiment") if blank else frame, caption, folded=folded)
+
+
+def _lead(result: ChoiceResult) -> dict[str, str]:
+    return {"experiment": ""} if len(result.summary) > 1 else {}
 
 
 def _heading(parameter: str) -> str:

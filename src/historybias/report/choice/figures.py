@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from historybias.choice.curves import DATA
 from historybias.choice.result import ChoiceResult
-from historybias.choice.summaries import DATA
 from historybias.report import style
 from historybias.report.lookup import axis_unit, rows
 
@@ -17,12 +17,40 @@ _DASHES = ("-", "--", ":", "-.")
 _MODEL_COLOURS = (style.INK, style.PURPLE, style.ORANGE, style.SKY)
 
 
-def bias(axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str) -> None:
+def side(result: ChoiceResult) -> str:
+    """The side toward which biases count."""
+    if result.settings["feedback"]:
+        return "the fed-back side"
+    return "the chosen side" if len(result.psychometric) else "the stimulus's side"
+
+
+def bias(axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str, dashes: str = "-") -> None:
     """One experiment's or participant's rows of the bias curves, with a model over them."""
     style.zero_line(axes)
-    _curves(axes, result, curves, model, "distance", "bias")
+    _curves(axes, result, curves, model, "distance", "bias", dashes)
     axes.set_xlabel(f"Distance from the boundary ({axis_unit(result)})")
-    axes.set_ylabel(f"Bias toward the choice ({axis_unit(result)})")
+    axes.set_ylabel(f"Bias toward {side(result).removeprefix('the ')} ({axis_unit(result)})")
+
+
+def selection(axes: Axes, result: ChoiceResult, curves: pd.DataFrame) -> None:
+    """The raw bias, and as dashed lines what it would be with no push."""
+    data = rows(curves, source=DATA)
+    bias(axes, result, pd.concat([data, data.assign(source="", bias=data["selection"])]), "", "--")
+
+
+def push(axes: Axes, result: ChoiceResult, experiment: str) -> None:
+    """The push over all trials and in each condition, with each participant's."""
+    means = rows(result.pushes, experiment=experiment).head(MOST_LINES + 1)
+    means = means.head(1) if len(means) == 2 else means
+    style.zero_line(axes)
+    for place, condition in enumerate(means["condition"]):
+        each = rows(result.participant_pushes, experiment=experiment, condition=condition, status="measured")
+        spread = place + np.linspace(0.12, 0.3, len(each))
+        axes.plot(spread, each["push"], "o", color=style.LIGHT_GREY, markersize=3.5)
+    style.points(axes, range(len(means)), means["push"], means["ci_low"], means["ci_high"], style.INK)
+    names = [style.label(name, 10) for name in means["condition"]]
+    axes.set_xticks(range(len(means)), names, rotation=0 if len("".join(names)) < 30 else 30)
+    axes.set(xlabel="Condition", ylabel=f"Push ({axis_unit(result)})", xlim=(-0.5, len(means) - 0.3))
 
 
 def psychometric(axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str) -> None:
@@ -42,7 +70,7 @@ def distribution(axes: Axes, result: ChoiceResult, densities: pd.DataFrame) -> N
         line = rows(densities, source=model)
         axes.plot(line["estimate"], line["density"], label=style.label(model), **_model_style(result, model))
     axes.axvline(0, color=style.GREY, linewidth=0.8)
-    axes.set_xlabel(f"Estimate toward the chosen side ({axis_unit(result)})")
+    axes.set_xlabel(f"Estimate toward {side(result)} ({axis_unit(result)})")
     axes.set_ylabel(f"Share of trials per {axis_unit(result)}")
     axes.set_ylim(bottom=0)
     style.legend(axes, 2)
@@ -83,14 +111,16 @@ def comparison(axes: Axes, result: ChoiceResult) -> None:
     style.legend(axes, 2)
 
 
-def _curves(axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str, x: str, y: str) -> None:
+def _curves(
+    axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str, x: str, y: str, dashes: str = "-"
+) -> None:
     data = rows(curves, source=DATA)
     levels = [level for level in result.settings["levels"] if level in set(data["condition"])][:MOST_LINES]
     gap = np.ptp(data[x].to_numpy()) / 25 / max(len(levels), 3)
     for index, level in enumerate(levels):
         points, line = rows(data, condition=level), rows(curves, source=model, condition=level)
         low, high = (points.get(end, np.full(len(points), np.nan)) for end in ("ci_low", "ci_high"))
-        name = f"noise {style.label(level, 8)}" if level else None
+        name = style.label(level, 12) if level else None
         # Side by side, so that one level's interval does not hide another's.
         positions = points[x] + gap * (index - (len(levels) - 1) / 2) * ("ci_low" in points and y == "bias")
         style.points(
@@ -98,7 +128,7 @@ def _curves(axes: Axes, result: ChoiceResult, curves: pd.DataFrame, model: str, 
         )
         axes.lines[-2].set(linewidth=0.8, alpha=0.45)
         axes.lines[-1].set_markersize(4)
-        axes.plot(line[x], line[y], color=style.colour(index))
+        axes.plot(line[x], line[y], dashes, color=style.colour(index))
     # The same limits whichever model is drawn, so that neighbouring panels compare by eye.
     axes.update_datalim(curves[[x, y]].to_numpy())
     axes.autoscale_view()

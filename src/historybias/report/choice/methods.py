@@ -1,15 +1,27 @@
 """A methods paragraph for a choice analysis, ready for a paper."""
 
 from historybias.choice.result import ChoiceResult
-from historybias.common.citations import JAZAYERI_2007, LUU_2018
+from historybias.common.citations import HOLM_1979, JAZAYERI_2007, LUU_2018
+from historybias.common.stats import FEWEST_PARTICIPANTS
 
 _OBSERVERS = {
     "self-consistent": "The self-consistent observer reports the posterior mean under a flat prior with "
     "tapered edges, restricted to the chosen side (Luu & Stocker, 2018).",
     "unconditioned": "The unconditioned observer reports the posterior mean under the unrestricted prior.",
+    "resampling": "The resampling observer is the self-consistent one, but draws its recalled sample again "
+    "until it agrees with the feedback (after Luu & Stocker, 2021).",
     "readout": "The read-out observer reports the peak of the likelihood weighted by a gamma density in the "
     "distance from the boundary. It is a trial-level form of the idea of Jazayeri and Movshon (2007), not "
     "their exact model.",
+}
+
+
+_BIASES = {
+    "side_bias": "a constant",
+    "stimulus_sin1": "harmonics 1, 2 and 4 of the absolute stimulus",
+    "stimulus_linear": "a cubic in the stimulus",
+    "previous_choice": "the previous choice",
+    "previous_estimate": "a derivative-of-Gaussian curve in the distance to the previous estimate",
 }
 
 
@@ -18,11 +30,12 @@ def paragraph(result: ChoiceResult) -> tuple[str, list[str]]:
     settings = result.settings
     sentences = [
         f"Choices and estimates were analysed with historybias {result.version}.",
-        "Bias is the error toward the chosen side on correct trials, averaged within and then across "
-        "participants. Each observer draws a sample with normal noise of one SD for each noise level, "
+        "Raw bias is the error toward the chosen side on correct trials, averaged within and then across "
+        "participants. Each observer draws a sample with normal noise of one SD for each condition, "
         "chooses by its sign unless the answer is given, recalls it with memory noise, and reports an "
         "estimate with motor noise. Lapses reverse the reported choice but not the estimate, and outliers "
         "are uniform.",
+        *_design(result),
         *(_OBSERVERS.get(name, f"The {name} observer has a user's estimator.") for name in settings["model"]),
     ]
     if settings["congruent_only"]:
@@ -35,7 +48,35 @@ def paragraph(result: ChoiceResult) -> tuple[str, list[str]]:
         )
     else:
         sentences += _fitting(result)
-    return " ".join(sentences), [JAZAYERI_2007, LUU_2018] if "readout" in settings["model"] else [LUU_2018]
+    if len(result.adequacy):
+        checks = result.adequacy.drop_duplicates("check")[["check", "tolerance"]].to_numpy()
+        sentences.append(
+            "An observer was called adequate if, for the pooled trials and for at least half of the "
+            "participants, no miss was both significant (p < 0.01) and larger than a set share of trials: "
+            f"{', '.join(f'{tolerance:.0%} for the {check}' for check, tolerance in checks)}."
+        )
+    cited = {HOLM_1979: len(result.contrasts), JAZAYERI_2007: "readout" in settings["model"], LUU_2018: True}
+    return " ".join(sentences), [paper for paper, used in cited.items() if used]
+
+
+def _design(result: ChoiceResult) -> list[str]:
+    """What is particular to the design, and how the push was measured."""
+    settings = result.settings
+    terms = [words for name, words in _BIASES.items() if name in settings["biases"]]
+    few = len(result.pushes) and result.pushes["n_participants"].min() < FEWEST_PARTICIPANTS
+    sentences = {
+        "No choices were recorded, so the likelihood was summed over both.": result.psychometric.empty,
+        "The estimate was conditioned on the fed-back side, except on a fitted share of corrected trials. "
+        "The push is that of correct trials.": settings["feedback"],
+        "The prior had a width for each side.": settings["lopsided"],
+        f"The sample's mean was moved by {'; '.join(terms)}.": terms,
+        "The push is the step toward the chosen side in an observer whose estimate is otherwise a smooth, "
+        "nearly cubic function of its recalled sample, with a side bias. It was fitted to each participant "
+        f"by maximum likelihood, and its interval has {'trials' if few else 'participants'} as the "
+        "unit.": len(result.pushes),
+        "Contrasts of the push were corrected by Holm's (1979) method.": len(result.contrasts),
+    }
+    return [sentence for sentence, applies in sentences.items() if applies]
 
 
 def _fitting(result: ChoiceResult) -> list[str]:
@@ -46,7 +87,8 @@ def _fitting(result: ChoiceResult) -> list[str]:
     ]
     if settings["preprint"]:
         sentences.append(
-            "Each side had its own lapse rate, and motor noise and outliers were fixed and small."
+            "Each side had its own lapse rate, and outliers were fixed and rare. Motor noise was fixed and "
+            "small, unless a given answer left it to stand for memory noise."
         )
     if settings["parameters"]:
         ranges = (
@@ -62,9 +104,7 @@ def _fitting(result: ChoiceResult) -> list[str]:
             f"A participant's experiments were fitted jointly, sharing {common or 'no parameter'}."
         )
     if settings["differs"]:
-        sentences.append(
-            "Differences between experiments were tested by likelihood ratios against one value."
-        )
+        sentences.append("Differences in parameters were tested by likelihood ratios against one value.")
     if len(settings["model"]) > 1:
         folds = f", and by {settings['folds']}-fold cross-validated likelihood" if settings["folds"] else ""
         sentences.append(f"Observers were compared by AIC and BIC, summed over participants{folds}.")

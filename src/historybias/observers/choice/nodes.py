@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from historybias.choice.models import Model
 from historybias.common.arrays import Bools, Floats, Ints
+from historybias.observers.choice.models import Model
 
 LEAST_MEMORY = 1e-5  # of sigma: formulas divide by the memory noise
 
@@ -29,20 +29,22 @@ ROUGH, GOOD, EXACT = Precision(1.8, 5.0), Precision(1.5, 6.0), Precision(1.0, 7.
 
 
 def place_nodes(
-    model: Model, noise: Floats, own: Floats, given: Bools, reach: Floats, precision: Precision
+    model: Model, values: Floats, designs: Floats, precision: Precision
 ) -> tuple[Floats, Floats, Ints]:
     """Nodes and weights for several integrals, end to end, and where each integral's nodes start.
 
-    Each integral has a column in `noise` (sigma, memory and motor SD) and in `own` (the estimator's
-    parameters), and says whether the answer is `given` and how far the stimuli `reach`.
+    Each integral has a column in `values`, the model's parameters, and in `designs`: whether the answer is
+    given, whether there is feedback, and how far the samples' means reach.
     """
-    sigma, memory, motor = noise
+    (sigma, memory, motor), (given, feedback, reach) = values[:3], designs
     sd = np.hypot(sigma, memory)
     above = reach + precision.reach * sd
-    ends = np.column_stack([np.where(given, above, precision.reach * memory), above])
-    steepest, jumps = _survey(model, ends, sd, own)
+    ends = np.column_stack([np.where(given + feedback, above, precision.reach * memory), above])
+    steepest, jumps = _survey(model, ends, sd, values[model.own])
+    jumps |= model.resamples
     sharpness = np.hypot(1 / sd, steepest / motor)
-    cut = np.where(given, 0, sigma / (memory * sd))
+    # Samples drawn again after a wrong judgement hug the boundary more closely still.
+    cut = np.where(given, 0, sigma / (memory * sd)) * (1 + 2 * sigma / memory * model.resamples)
     step = np.maximum(precision.step / sharpness, above / _MOST_NODES)
     crowding = np.clip(4.5 * np.sqrt(cut / sharpness), 3, 24) / precision.step**0.5
     # Where the integrand is smooth, closer even nodes may be fewer than crowded ones.

@@ -1,0 +1,170 @@
+"""The push: how far an estimate moves toward the chosen side, beyond what selection explains.
+
+The trials with a clockwise choice are those whose sample fell clockwise, so even an observer who reports its
+sample seems biased. The push is therefore a parameter of an observer who does that and nothing else about
+the choice, but may distort the sample in any smooth way: `estimators.pushed`.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from historybias.choice.curves import ALL
+from historybias.choice.estimation import CONDITION, lay_out, pooled
+from historybias.common.arrays import Floats
+from historybias.common.stats import Z_95, ratio
+from historybias.common.tidy import Row
+from historybias.fitting.fit import Fit, maximise
+from historybias.fitting.intervals import score_covariance
+from historybias.fitting.parameters import Parameter, Range, Slot
+from historybias.fitting.profiles import with_intervals
+from historybias.observers.choice import biases, estimators
+from historybias.observers.choice.likelihood import ChoiceLikelihood
+from historybias.observers.choice.models import NOISE, Model
+from historybias.observers.choice.nodes import GOOD, ROUGH
+from historybias.observers.choice.observations import Observations
+
+_FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
+_RIGHT = "not corrected"
+_BLUR = 0.15  # of the estimates' scatter
+_GOLDEN = (5**0.5 - 1) / 2
+_FIRST_PUSHES = (-0.6, 0.0, 0.9)  # of the estimates' scatter
+
+
+@dataclass(frozen=True)
+class Push:
+    """A participant's fit in one experiment.
+
+    Attributes
+    ----------
+    rows
+        The `estimate` and `standard_error` of each `quantity`: the push, in each `condition` and over "all",
+        and each bias. `bounded` says that the fit ran into a bound or did not converge.
+    trials, model, without_push
+        The trials with this model's covariates, and its parameters by condition with the push set to zero.
+    scatter
+        The SD of the estimates about a straight line.
+    """
+
+    rows: list[Row]
+    trials: Observations
+    model: Model
+    without_push: dict[str, Floats]
+    scatter: float
+
+
+def fit_push(trials: Observations, bias_names: list[str]) -> Push:
+    """Fit the pushed observer. `bias_names` are those of the trials' covariates."""
+    if biases.SIDE not in bias_names:
+        bias_names = [*bias_names, biases.SIDE]
+        trials = replace(trials, covariates=np.vstack([trials.covariates, np.ones(len(trials))]))
+    slope, offset = np.polyfit(trials.stimulus, trials.estimate, 1)
+    scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
+    model, cells = _model(trials, bias_names, scatter), _cells(trials, _BLUR * scatter)
+    labels = [label for label, _ in cells]
+    varies = {"sigma": [CONDITION], "motor_sd": ["outcome"]}
+    varies |= {name: ["outcome", "part"] for name in ("push", "gain", "bend", "memory_sd")}
+    layout = lay_out(model, [trials], labels, varies)
+    ranges = _ranges(trials)
+    layout = layout.bounded(
+        {slot: ranges[slot.parameter] for slot in layout.slots if slot.parameter in ranges}
+    )
+    gain = float(np.clip(slope, 0.1, 1))
+    noise = {"sigma": 0.7 * scatter / gain, "memory_sd": 0.45 * scatter / gain, "motor_sd": 0.45 * scatter}
+    starts = [layout.point(noise | {"gain": gain, "push": push * scatter}) for push in _FIRST_PUSHES]
+    rough = ChoiceLikelihood(layout, model, [pooled(cell, [trials], False) for _, cell in cells], ROUGH)
+    fit = maximise(
+        ChoiceLikelihood(layout, model, [cell for _, cell in cells], GOOD), np.array(starts), rough, 10
+    )
+    values = layout.by_cell(fit.values)
+    values[:, model.own.start] = 0.0
+    without_push = {label[CONDITION]: row for label, row in reversed(list(zip(labels, values, strict=True)))}
+    return Push(_rows(fit, cells, bias_names), trials, model, without_push, scatter)
+
+
+def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model:
+    far, zero = trials.reach + 3 * scatter, (0.0, 0.0)
+    parameters = {
+        "push": Parameter((-far, far), zero),
+        "gain": Parameter((-0.5, 4), zero),
+        "bend": Parameter((-0.5, 0.5), zero),
+        "skew": Parameter((-0.5, 0.5), zero),
+        "offset": Parameter((-far, far), zero),
+        "reach": Parameter((trials.reach, trials.reach), zero),
+    }
+    weights = {name: biases.weight(name, trials.reach) for name in bias_names}
+    mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
+    noise = NOISE | {
+        "motor_sd": Parameter((_BLUR * scatter / 2, 4 * scatter), zero, power=2, knee=scatter / 2)
+    }
+    return Model("pushed", estimators.pushed, parameters, noise, weights, mirror)
+
+
+def _ranges(trials: Observations) -> dict[str, Range]:
+    """What the design leaves without an effect of its own is fixed at zero."""
+    idle = ["ignored", "stimulus_linear"]
+    if trials.given:
+        idle += ["memory_sd", biases.SIDE]
+    if not trials.choice.any():
+        idle += ["lapse"]
+    return dict.fromkeys(idle, (0.0, 0.0))
+
+
+def _cells(trials: Observations, blur: float) -> list[tuple[dict[str, str], Observations]]:
+    """The trials by condition, with their labels. Those that feedback corrected come last and apart."""
+    levels = trials.by_level()
+    apart = len(levels) <= _MOST_CONDITIONS and min(map(len, levels.values())) >= _FEWEST_TRIALS
+    cells = []
+    for corrected in (False, True):
+        for level, cell in levels.items():
+            mine = cell.take((cell.choice * cell.feedback < 0) == corrected)
+            part = level if apart and not corrected else ""
+            if len(mine):
+                cells.append(
+                    (
+                        {CONDITION: level, "part": part, "outcome": "wrong" if corrected else _RIGHT},
+                        _blurred(mine, blur),
+                    )
+                )
+    return cells
+
+
+def _blurred(trials: Observations, sd: float) -> Observations:
+    """The trials with a little normal noise on each estimate, which the fit takes for motor noise.
+
+    Otherwise rounded reports, or reports with no noise after the choice, have sharp edges that only a push
+    could imitate. The noise is an even spread of quantiles, so it needs no seed and adds almost no error.
+    """
+    rank = np.argsort(np.lexsort([trials.side * trials.stimulus, trials.side * trials.estimate]))
+    return replace(trials, estimate=trials.estimate + trials.side * sd * ndtri((rank + 0.5) * _GOLDEN % 1))
+
+
+def _rows(fit: Fit, cells: list[tuple[dict[str, str], Observations]], bias_names: list[str]) -> list[Row]:
+    layout, identity = fit.layout, np.eye(len(fit.layout.slots))
+    slots = identity[layout.uses[:, list(layout.parameters).index("push")]]
+    counts = np.array([len(cell) * (label["outcome"] == _RIGHT) for label, cell in cells])
+    sums = {("push", ALL): counts @ slots / counts.sum()}
+    sums |= {
+        ("push", label["part"]): slot for (label, _), slot in zip(cells, slots, strict=True) if label["part"]
+    }
+    sums |= {(name, ALL): identity[layout.slots.index(Slot(name))] for name in bias_names}
+    covariance = score_covariance(fit)
+    if not cells[0][1].choice.any():
+        # Without choices the likelihood of a push is far from normal, so its profile sets the scale.
+        fit, ends = with_intervals(fit, slots.any(axis=0))
+        errors = np.abs(ends - fit.values).max(axis=0) / Z_95
+        widening = np.maximum(ratio(errors, np.sqrt(np.diag(covariance)), 1), 1)
+        covariance *= np.outer(widening, widening)
+    at_bound = (fit.values[0] == layout.lowest) | (fit.values[0] == layout.highest)
+    return [
+        {
+            "quantity": quantity,
+            "condition": condition,
+            "estimate": weights @ fit.values[0],
+            "standard_error": np.sqrt(weights @ covariance @ weights),
+            "bounded": bool(weights @ at_bound) or not fit.converged,
+        }
+        for (quantity, condition), weights in sums.items()
+        if weights @ layout.free
+    ]

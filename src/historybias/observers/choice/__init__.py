@@ -1,0 +1,1 @@
+"""Observers who judge which side of a boundary a stimulus lies on, and then estimate it."""
