@@ -40,10 +40,12 @@ def saved(study, name="1"):
     return pd.read_csv(study / f"data/participant_{name}.csv")
 
 
-def post(address, path, body):
+def post(address, path, body, headers=()):
     connection = http.client.HTTPConnection("127.0.0.1", urlsplit(address).port, timeout=60)
     try:
-        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        connection.request(
+            "POST", path, json.dumps(body), {"Content-Type": "application/json", **dict(headers)}
+        )
         reply = connection.getresponse()
         return reply.status, reply.read()
     finally:
@@ -223,8 +225,8 @@ def test_thirty_at_once_lose_nothing_to_a_killed_server(study):
             assert list(pool.map(take_part, names)) == [12] * 30
             sockets = psutil.Process(process.pid).net_connections()
             assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
-            large = trial(1, padding="x" * MAX_REQUEST_BYTES)
-            assert post(address, link(study, "1") + "trial", large)[0] == 413
+            large = {"Content-Length": MAX_REQUEST_BYTES + 1}
+            assert post(address, link(study, "1") + "trial", {}, large)[0] == 413
             with pytest.raises(hb.InputError, match="being served"):
                 hb.serve(study, port=0)
     for name in names:

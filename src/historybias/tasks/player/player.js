@@ -17,6 +17,7 @@ historybias.folder = document.currentScript.src;
 
 historybias.Player = class {
   static LATE_FRAMES = 2; // A display that is further off its duration fails the trial's timing.
+  static SLOWEST_FRAME_MS = 20; // A struggling computer gets no more leeway than a 50 Hz screen.
   static PAUSE_MS = 1000; // An interval that is this much too long breaks history.
 
   /** `segment` is the last one that this participant has begun. Sizes are in centimetres. */
@@ -68,7 +69,7 @@ historybias.Player = class {
   /** Show a trial. Its first phase lasts until `saved`, the promise that the last trial is safe. */
   async play(planned, saved) {
     const { measured, reading } = historybias.study, { shapes, responses } = historybias;
-    const { LATE_FRAMES, PAUSE_MS } = historybias.Player;
+    const { LATE_FRAMES, SLOWEST_FRAME_MS, PAUSE_MS } = historybias.Player;
     const row = { ...planned, ...Object.fromEntries(measured.map((name) => [name, null])) };
     const scale = this.scale(), random = shapes.generator(row.display_seed), prepared = new Map();
     const prepare = (phase) => {
@@ -104,12 +105,13 @@ historybias.Player = class {
 
     this.lastEnd = trial.now;
     this.frameMs = trial.frames.sort((a, b) => a - b)[trial.frames.length >> 1] ?? this.frameMs;
+    // Timestamps are rounded to as much as a millisecond.
+    const leeway = LATE_FRAMES * Math.min(this.frameMs, SLOWEST_FRAME_MS) + 1;
     return Object.assign(row, {
       segment: this.segment,
       pixels_per_degree: responses.rounded(scale, 2),
       frame_ms: responses.rounded(this.frameMs, 2),
-      // Timestamps are rounded to as much as a millisecond.
-      timing_failed: Number(trial.misses.some((ms) => Math.abs(ms) > LATE_FRAMES * this.frameMs + 1)),
+      timing_failed: Number(trial.misses.some((ms) => Math.abs(ms) > leeway)),
       focus_lost: Number(away),
       historybias: reading,
     });
