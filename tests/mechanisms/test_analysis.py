@@ -230,7 +230,7 @@ def test_command(tmp_path, capsys):
         == 0
     )
     columns = "--stimulus stimulus --response response --participant participant --period 180"
-    models = "--mechanisms shift --mechanisms swap --toward response --extras none --fixed width=3"
+    models = "--mechanisms shift,swap --toward response --extras none --fixed width=3"
     assert main(["history", file, *columns.split(), *models.split(), "--out", str(out)]) == 0
     assert "The best mechanism is shift" in capsys.readouterr().out
     assert hb.load(out).parameters.query("parameter == 'width'")[["value", "status"]].to_numpy().tolist() == [

@@ -9,6 +9,7 @@ from historybias.history.verdict import found
 from historybias.planning import runner
 from historybias.planning.questions import share, t_power
 from historybias.planning.search import _first_true
+from tests.observers.history.test_mechanisms import WINDOW
 
 DRAWN = hb.CurveObserver(response_amplitude=4)
 QUICK = {"seed": 0, "workers": 1}
@@ -127,6 +128,33 @@ def test_more_trials_tell_choice_observers_apart():
     few, many = result.summary["beats_readout"]
     assert few < many == 1
     assert result.summary["wrong_model"].max() == 0
+
+
+def test_a_model_chosen_beforehand_is_planned_with():
+    weak, options = hb.CurveObserver(response_amplitude=2.5), {"width": 3, "compare": "response"}
+    result = hb.power(weak, 8, 200, experiments=12, analysis=options, **QUICK)
+    analysed = (
+        hb.analyze(hb.simulate(weak, 8, 200, runner.run_seed(0, run)), **options) for run in range(12)
+    )
+    assert result.settings["test"] == "planned"
+    assert (
+        0
+        < chances(result)["planned"]
+        == np.mean([one.planned.p_value.iloc[0] < 0.05 for one in analysed])
+        < 1
+    )
+
+
+def test_only_a_clear_pull_tells_mechanisms_apart(tmp_path):
+    observer = hb.MechanismObserver(WINDOW, own={"weight": 0.4, "reach": 25})
+    analysis = {"mechanisms": "shift", "toward": "response", "extras": "none"}
+    options = {"method": "mechanisms", "analysis": analysis, "experiments": 3, **QUICK}
+    result = hb.power(observer, 10, 300, vary={"weight": [0.02, 0.5]}, **options)
+    assert result.summary[["true_mechanism", "wrong_mechanism"]].to_numpy().tolist() == [[0, 0], [1, 0]]
+    assert result.summary["beats_shift"].tolist() == pytest.approx([0, 1], abs=0.4)
+    assert "held-out" in (result.save(tmp_path) / "report.html").read_text()
+    with pytest.raises(hb.InputError, match="your own"):
+        hb.power(observer, checkpoint=tmp_path / "kept", **options)
 
 
 def test_experiments_too_short_to_analyse_find_nothing():

@@ -133,15 +133,16 @@ def compare(
     extras: Any = None,
     fixed: Mapping[str, Any] | None = None,
     vary: Any = None,
+    tests: pd.DataFrame | None = None,
 ) -> Compared:
-    """The steps of `fit_history` that decide its verdict."""
+    """The steps of `fit_history` that decide its verdict. The source `tests` may be at hand."""
     if not isinstance(trials, Trials):
         raise InputError(
             f"fit_history takes Trials, not a {type(trials).__name__}. Make them with read_trials."
         )
     models = choose_models(trials.space, mechanisms, toward, extras)
     ranges = _checked(trials, models, {} if fixed is None else fixed, listed(vary))
-    tests = source_tests(trials)
+    tests = source_tests(trials) if tests is None else tests
     study, quality = describe(trials, max(model.lags for model in models))
     fits = fit_models(models, study, ranges)
     return Compared(study, quality, fits, tests, conclude(fits, tests))

@@ -16,8 +16,7 @@ def choose_models(
     space: Space, mechanisms: Any = None, sources: Any = None, extras: Any = None
 ) -> list[HistoryModel]:
     """No history, then each mechanism toward each source: plain, and with each entry of `extras`."""
-    usual = ("shift", "integration", "bayesian" if space.circular else "kalman", "swap")
-    chosen = dict.fromkeys(map(find_mechanism, listed(mechanisms, usual)))
+    chosen = dict.fromkeys(map(find_mechanism, listed(mechanisms, usual_mechanisms(space))))
     if len({mechanism.name for mechanism in chosen}) < len(chosen):
         raise InputError("Two of the mechanisms have one name. Give each its own.")
     for source in (sources := listed(sources, SOURCES)):
@@ -38,11 +37,17 @@ def choose_models(
     return list(dict.fromkeys(models))
 
 
+def usual_mechanisms(space: Space) -> tuple[str, ...]:
+    return "shift", "integration", "bayesian" if space.circular else "kalman", "swap"
+
+
 def listed(given: Any, usual: Sequence[Any] = ()) -> list[Any]:
-    """One or several things as a list, or the `usual` ones for None."""
+    """One or several things, or names with commas between, as a list. None gives the `usual` ones."""
     if given is None:
         return list(usual)
-    return list(given) if isinstance(given, list | tuple) else [given]
+    if isinstance(given, list | tuple):
+        return [item for part in given for item in listed(part, [None])]
+    return [name.strip() for name in given.split(",")] if isinstance(given, str) else [given]
 
 
 def _parsed(entry: Any) -> tuple[str, ...]:

@@ -109,7 +109,7 @@ def by_condition(observer: Observers) -> dict[str, Any]:
     kinds = {type(item) for item in observer.values()} if isinstance(observer, Mapping) else set()
     if len(kinds) != 1 or not issubclass(kinds.pop(), Observer):
         raise InputError(
-            f"observer is {observer!r:.80}. Give a HistoryObserver(), CurveObserver() or ChoiceObserver(), "
-            "or a mapping from each condition to a history observer, all of one kind."
+            f"observer is {observer!r:.80}. Give a HistoryObserver(), CurveObserver(), MechanismObserver() "
+            "or ChoiceObserver(), or a mapping from each condition to a history observer, all of one kind."
         )
     return dict(zip(labels(observer), observer.values(), strict=True))

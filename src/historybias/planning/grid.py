@@ -64,13 +64,15 @@ def changed(observer: Observers, values: Mapping[str, Any]) -> Observers:
                 f"{full_name} names the condition {condition!r}, but there is none of that name."
             )
         for label in [condition] if condition else named:
-            known = [item.name for item in fields(named[label])]
+            own = changes[label].get("own", getattr(named[label], "own", {}))
+            known = [*(item.name for item in fields(named[label])), *own]
             if name not in known:
                 nearest = ", ".join(get_close_matches(name, known, cutoff=0))
                 raise InputError(
                     f"A {type(named[label]).__name__} has no {name!r}. The nearest names are {nearest}."
                 )
-            changes[label][name] = values[full_name]
+            change = {name: values[full_name]}
+            changes[label] |= {"own": own | change} if name in own else change
     observers = {label: replace(item, **changes[label]) for label, item in named.items()}
     return observers.get("", observers)  # type: ignore[no-any-return]
 

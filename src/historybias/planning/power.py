@@ -1,28 +1,33 @@
 """How many participants and trials an experiment needs."""
 
 import inspect
+import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from historybias.common import parallel
 from historybias.common.errors import InputError
-from historybias.common.options import one_of
+from historybias.common.options import number, one_of, whole_number
+from historybias.common.tidy import Row
 from historybias.design.designs import Design
+from historybias.mechanisms.models import listed
+from historybias.observers.history.mechanisms import Mechanism
 from historybias.planning import pilots
 from historybias.planning.experiment import Observers
-from historybias.planning.grid import grid
+from historybias.planning.grid import Cell, grid
 from historybias.planning.progress import kept_progress
-from historybias.planning.request import Request
+from historybias.planning.questions import EffectSizeQuestion, Question, choose_question
 from historybias.planning.result import PowerResult
 from historybias.planning.runner import Runner
-from historybias.planning.tables import power_result
+from historybias.planning.search import Outcome, Search
+from historybias.planning.verdict import PILOT_NOTE, USUAL_TARGET, notes, verdict
 from historybias.trials.table import Trials
 
-_PILOT_NOTE = (
-    "The effect is the pilot's own estimate, and one that reached significance tends to be too large. For a "
-    "safer plan, state the smallest amplitude that matters."
-)
+_MOST_RUNS, _MOST_RUNS_IN_ALL = 1_000_000, 4_000_000  # The second is the largest grid, at the usual number.
 
 
 def power(
@@ -51,35 +56,50 @@ def power(
 
     Parameters
     ----------
-    observer, seed, **design
+    observer
         As for `simulate`. With a `ChoiceObserver`, the question is whether it beats its rivals.
-    participants, trials
-        One number, or a list for a grid. For the one that is solved for, where the search starts.
+    participants
+        How many, or how many a group if conditions are between people: 30 unless given. Several make a grid.
+    trials
+        How many for each participant: 360, or those of the preset or schedule. Several make a grid.
+    seed
+        Fixes everything random. Without it, one is drawn and recorded.
     vary
         More lists for the grid, by the name of an observer's parameter ("label.name" for one condition's)
         or "sequence", "levels", "blocks" or "preset".
     pilot
         Real trials, whose participants' noise, guesses and stimulus-specific biases the simulated ones take.
         The observer is then a `CurveObserver` with the amplitudes, or None for the pilot's own estimates.
-    solve, target
-        Find the fewest "participants" or "trials" at which `test` has the power `target`. Giving either
-        starts a search, for participants and 0.8 unless told otherwise.
+    solve
+        Search for the fewest participants or trials that reach the target, starting from the number given.
+    target
+        The power to solve for: 0.8 unless given. Given alone, it starts a search for participants.
     test
-        The test to solve for and to put in the verdict. By default "true source", its contrast if there are
-        conditions, or "true model".
+        The test to solve for and to put in the verdict, such as "true source", response, "response contrast"
+        or "beats shift". Unless given, the verdict's naming of the truth, or a contrast if there are
+        conditions.
     experiments
-        How many to simulate for each design: 400, or 100 for a choice observer.
-    alpha, method, analysis
-        The tests' level; the method of `analyze`; and more of its options, such as {"by": "previous"}. For a
-        choice observer, `analysis` may give the rivals as "model", and "starts".
-    calculation, sample
-        "effect-size" is Sheehan and Serences's shortcut: Cohen's d of the published fits in one `sample` of
-        simulated participants, and the power of a t-test with that d.
+        How many to simulate for each design: 400, or 100 where observers are fitted.
+    alpha
+        The level of the tests.
+    method
+        The analysis that you will use: robust (the default of analyze), sheehan2023, or mechanisms to tell
+        history observers apart as the history command does.
+    analysis
+        More of that analysis's options, such as by, shape, width or compare; for mechanisms, the rivals as
+        mechanisms; for a choice observer, model or starts.
+    calculation
+        simulation of whole experiments, or Sheehan and Serences's shortcut through an effect-size.
+    sample
+        The number of simulated participants behind each effect size.
     checkpoint
         A file that keeps finished work. A later call takes from it whatever it would have computed the same.
-    workers, scheduler
-        The number of processes (by default all cores, if that is worth it), or the address of a Dask
-        scheduler. Neither changes the result.
+    workers
+        The number of processes. Unless given, all cores if that is worth it. It never changes the result.
+    scheduler
+        The address of a Dask scheduler to run on instead.
+    **design
+        As for `simulate`.
 
     Examples
     --------
@@ -90,7 +110,7 @@ def power(
     for name, value in (("vary", vary), ("analysis", analysis)):
         if not isinstance(value, Mapping | None):
             raise InputError(f"{name} is {value!r}. Give a dict, by name.")
-    notes = [_PILOT_NOTE] if observer is None else []
+    said = [PILOT_NOTE] if observer is None else []
     if pilot is not None:
         if not isinstance(pilot, Trials):
             raise InputError(f"pilot is a {type(pilot).__name__}. Give Trials, from read_trials.")
@@ -98,17 +118,123 @@ def power(
         design = pilots.design_like(pilot, design)
     if observer is None:
         raise InputError("There is nothing to simulate. Give an observer, a pilot, or both.")
-    if checkpoint is not None and callable(getattr(observer, "model", None)):
-        raise InputError("A checkpoint cannot tell whether your own estimator has changed. Leave it out.")
     if workers is not None and scheduler is not None:
         raise InputError("A cluster has its own workers. Give workers or scheduler, not both.")
     cells = grid(observer, Design.of(**design), participants, trials, vary or {})
-    options = dict(analysis or {})
-    request = Request(cells, calculation, method, options, alpha, sample, experiments, solve, target, test)
+    question = choose_question(cells[0].experiment, calculation, method, alpha, dict(analysis or {}), sample)
+    if checkpoint is not None and _has_own_code(cells[0], question):
+        raise InputError(
+            "A checkpoint cannot tell whether your own estimator or mechanism has changed. Leave it out."
+        )
+    runs = _runs(question, experiments, len(cells))
+    solve = solve or (None if target is None else "participants")
+    one_of("solve", solve, (None, "participants", "trials"))
+    target = number("target", USUAL_TARGET if target is None else target, 0.01, 0.999)
+    test = _main_test(question, cells, test, solve)
+
     try:
         with kept_progress(checkpoint, seed) as progress, parallel.cluster(scheduler):
-            return power_result(request, Runner(request.question, progress, workers), notes)
+            runner = Runner(question, progress, workers)
+            if solve:
+                starts = {repr(cell.keys() | {solve: None}): cell for cell in cells}.values()
+                searches = [Search(runner, cell, solve, test, target, runs) for cell in starts]
+                answers = [search.solve() for search in searches]
+                tried = [search.tried[size] for search in searches for size in sorted(search.tried)]
+                if any(
+                    one.cell.keys()[solve] == s.sizes[0] for one, s in zip(answers, searches, strict=True)
+                ):
+                    said.append(f"The search tries no fewer than {searches[0].sizes[0]} {solve}.")
+            else:
+                chances = runner.chances([cell.experiment for cell in cells], runs)
+                tried = answers = [Outcome(cell, runs, one) for cell, one in zip(cells, chances, strict=True)]
     except KeyboardInterrupt as interruption:
         if checkpoint is not None:
             interruption.add_note("Finished work is kept: run the same again to go on from there.")
         raise
+
+    first = cells[0]
+    settings = {
+        **{name: first.experiment.settings()[name] for name in ("observer", "design")},
+        "vary": {name: list(dict.fromkeys(cell.varied[name] for cell in cells)) for name in first.varied},
+        "calculation": calculation,
+        "method": question.method,
+        "analysis": {name: _named(value) for name, value in question.options.items()},
+        "alpha": None if first.experiment.of_choice else question.alpha,
+        "experiments": runs,
+        "sample": getattr(question, "sample", None),
+        "test": test,
+        "solve": solve,
+        "target": target if solve else None,
+    }
+    table, solutions = (
+        pd.DataFrame([_row(one, name) for one in tried for name in one.chances]),
+        pd.DataFrame(),
+    )
+    if solve:
+        solutions = pd.DataFrame([_row(one, test) for one in answers])
+        solutions.insert(len(solutions.columns) - 1, "reached", solutions["power"] >= target)
+    return PowerResult(
+        verdict=verdict(table, solutions, settings),
+        notes=(
+            *said,
+            *notes([one.cell.experiment for one in answers], question, list(runner.refusals.values())),
+        ),
+        settings=settings,
+        seed=progress.seed,
+        power=table,
+        summary=pd.DataFrame([_wide_row(one, test) for one in answers]),
+        solutions=solutions,
+    )
+
+
+def _has_own_code(cell: Cell, question: Question) -> bool:
+    observers = cell.experiment.observers.values()
+    parts = [getattr(one, name, None) for one in observers for name in ("model", "mechanism")]
+    return any(
+        callable(part) or isinstance(part, Mechanism)
+        for part in parts + listed(question.options.get("mechanisms"))
+    )
+
+
+def _named(option: Any) -> Any:
+    """An option as JSON values: a user's own mechanism goes by its name."""
+    return (
+        [_named(part) for part in option]
+        if isinstance(option, list | tuple)
+        else getattr(option, "name", option)
+    )
+
+
+def _runs(question: Question, asked: int | None, designs: int) -> int:
+    if asked is not None and isinstance(question, EffectSizeQuestion):
+        raise InputError(
+            "The effect-size calculation uses the published method on one sample. Leave out experiments."
+        )
+    runs = question.usual_runs if asked is None else whole_number("experiments", asked, 1, _MOST_RUNS)
+    if designs * runs > _MOST_RUNS_IN_ALL:
+        raise InputError(
+            f"{designs:,} designs of {runs:,} experiments make {designs * runs:,}, and the limit is "
+            f"{_MOST_RUNS_IN_ALL:,}. Ask for fewer: 10,000 experiments give a power to within 1%."
+        )
+    return runs
+
+
+def _main_test(question: Question, cells: Sequence[Cell], test: str | None, solve: str | None) -> str:
+    experiments = [cell.experiment for cell in cells]
+    offered, test = [question.tests(one) for one in experiments], test or question.usual_test(experiments)
+    one_of("test", test, dict.fromkeys(name for tests in offered for name in tests))
+    if solve and (test.startswith("wrong") or not all(test in tests for tests in offered)):
+        raise InputError(
+            f"No design can be solved for the test {test!r}, as an observer has nothing of that kind to "
+            "find. Give every observer an effect, or name another test."
+        )
+    return test
+
+
+def _row(outcome: Outcome, test: str) -> Row:
+    return outcome.cell.keys() | {"test": test, **outcome.chances[test], "experiments": outcome.runs}
+
+
+def _wide_row(outcome: Outcome, main_test: str) -> Row:
+    powers = {main_test: math.nan} | {test: row["power"] for test, row in outcome.chances.items()}
+    return outcome.cell.keys() | {re.sub("[ -]", "_", test): power for test, power in powers.items()}

@@ -6,31 +6,61 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy.special import nctdtr, stdtrit
 
 from historybias.choice.verdict import CLEAR_AIC
 from historybias.common.errors import InputError
-from historybias.common.options import one_of
-from historybias.common.stats import Z_95, ratio
+from historybias.common.options import number, one_of, whole_number
+from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, Z_95, ratio
 from historybias.history.analysis import estimate
 from historybias.history.published.analysis import participant_amplitudes
 from historybias.history.result import DIFFERENCE
 from historybias.history.verdict import SOURCES, found
+from historybias.mechanisms.models import listed, usual_mechanisms
 from historybias.observers.choice.models import MODELS
+from historybias.observers.history.mechanisms import Mechanism, find_mechanism
 from historybias.planning.experiment import Experiment
 from historybias.trials.table import Trials
 
 Answer = dict[str, Any]
 Chances = dict[str, dict[str, float]]
 
-TRUE_SOURCE, WRONG_SOURCE = "true source", "wrong source"
+TRUE_SOURCE, WRONG_SOURCE, PLANNED = "true source", "wrong source", "planned"
+TRUE_MECHANISM, WRONG_MECHANISM = "true mechanism", "wrong mechanism"
 TRUE_MODEL, WRONG_MODEL = "true model", "wrong model"
 
+_PUBLISHED_OPTIONS = ("harmonics", "shape", "correct", "trim")
 
+
+@dataclass(frozen=True)
 class Question:
-    """Power as the share of whole experiments in which a test comes out. A `batch` of them is one job."""
+    """Power as the share of whole experiments in which a test comes out, under an analysis with `options`.
 
+    A subclass says which options it takes, its usual number of experiments, how many make one job, and the
+    fewest participants that a search may try.
+    """
+
+    method: str
+    alpha: float
+    options: dict[str, Any]
+
+    takes: ClassVar[tuple[str, ...]]
+    usual_runs: ClassVar[int] = 100
     batch: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        for name in self.options:
+            one_of("An option of the analysis", name, self.takes)
+
+    @property
+    def fewest_participants(self) -> int:
+        # With fewer, an analysis speaks only of those tested, which is another question.
+        return FEWEST_PARTICIPANTS
+
+    def usual_test(self, experiments: Sequence[Experiment]) -> str:
+        """The test to lead with, unless the user names one."""
+        return self.tests(experiments[0])[0]
 
     def tests(self, experiment: Experiment) -> list[str]:
         """The tests that apply to this experiment."""
@@ -50,34 +80,96 @@ class Question:
         return {test: share(count, len(answers)) for test, count in counts.items()}
 
 
-@dataclass(frozen=True)
 class HistoryQuestion(Question):
-    method: str
-    alpha: float
-    options: dict[str, Any]
+    """What `analyze` finds at lag 1."""
 
-    batch: ClassVar[int] = 10
+    takes = ("by", "width", "assigned", "compare", *_PUBLISHED_OPTIONS)
+    usual_runs, batch = 400, 10
+
+    @property
+    def fewest_participants(self) -> int:
+        return 2 if self.method == "sheehan2023" else FEWEST_PARTICIPANTS
+
+    def usual_test(self, experiments: Sequence[Experiment]) -> str:
+        if self.options.get("compare"):
+            return PLANNED
+        if len(experiments[0].conditions) > 1:
+            return f"{main_source(experiments)} contrast"
+        return TRUE_SOURCE if any(map(true_sources, experiments)) else WRONG_SOURCE
 
     def tests(self, experiment: Experiment) -> list[str]:
         true = true_sources(experiment)
         on_verdict = [TRUE_SOURCE] * bool(true) + [WRONG_SOURCE] * (len(true) < 2)
         contrasts = [f"{source} contrast" for source in SOURCES] if len(experiment.conditions) > 1 else []
-        return [*on_verdict, *SOURCES, "difference", *contrasts]
+        return [
+            *on_verdict,
+            *SOURCES,
+            "difference",
+            *contrasts,
+            *[PLANNED] * bool(self.options.get("compare")),
+        ]
 
     def answer(self, experiment: Experiment, trials: Trials) -> Answer:
-        effects, tests, contrasts, *_ = estimate(trials, self.method, **self.options)
-        named, true = found(effects, self.alpha) - {"overall"}, true_sources(experiment)
+        tables = estimate(trials, self.method, **self.options)
+        named, true = found(tables.effects, self.alpha) - {"overall"}, true_sources(experiment)
         answer = {TRUE_SOURCE: true <= named, WRONG_SOURCE: bool(named - true)}
-        answer |= dict(zip(effects["source"], effects["p_value"] < self.alpha, strict=True))
-        significant = dict(zip(tests["test"], tests["p_value"] < self.alpha, strict=True))
-        answer["difference"] = significant[DIFFERENCE]
-        clear = contrasts["source"][contrasts["p_value"] < self.alpha] if len(contrasts) else ()
-        return answer | {f"{source} contrast": True for source in clear}
+        answer |= dict.fromkeys(self._significant(tables.effects, "source"), True)
+        answer |= {f"{source} contrast": True for source in self._significant(tables.contrasts, "source")}
+        answer["difference"] = DIFFERENCE in self._significant(tables.tests, "test")
+        return answer | {PLANNED: 0 < len(self._significant(tables.planned, "source")) == len(tables.planned)}
+
+    def _significant(self, table: pd.DataFrame, column: str) -> list[str]:
+        return list(table[column].to_numpy()[table["p_value"].to_numpy() < self.alpha]) if len(table) else []
 
 
-@dataclass(frozen=True)
+class MechanismQuestion(Question):
+    """Whether `fit_history` tells the observer's mechanism from its rivals."""
+
+    takes = ("mechanisms", "toward", "extras", "fixed")
+
+    def tests(self, experiment: Experiment) -> list[str]:
+        true, rivals = self._truth_and_rivals(experiment)
+        if true == "none":
+            return [WRONG_MECHANISM]
+        return [TRUE_MECHANISM, WRONG_MECHANISM, *(f"beats {rival}" for rival in rivals)]
+
+    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
+        from historybias.mechanisms.analysis import compare
+        from historybias.mechanisms.comparison import beats
+
+        true, rivals = self._truth_and_rivals(experiment)
+        compared = compare(trials, **self.options | {"mechanisms": self._mechanisms(experiment)})
+        worst_first = sorted(compared.fits, key=lambda fit: -fit.held_out.sum())
+        best, standing = (
+            {fit.model.mechanism.name: fit for fit in worst_first},
+            compared.conclusion.mechanisms,
+        )
+        answer = {
+            TRUE_MECHANISM: standing == (true,),
+            WRONG_MECHANISM: bool(standing) and true not in standing,
+        }
+        return answer | {f"beats {rival}": beats(best[true], best[rival]) for rival in rivals}
+
+    def _mechanisms(self, experiment: Experiment) -> list[Mechanism]:
+        """Those that were asked for, or the usual ones, and the observer's own."""
+        asked = listed(self.options.get("mechanisms"), usual_mechanisms(experiment.design.space))
+        own = [getattr(one, "mechanism", one.mechanism_name) for one in experiment.observers.values()]
+        return list(dict.fromkeys(map(find_mechanism, [*asked, *own])))
+
+    def _truth_and_rivals(self, experiment: Experiment) -> tuple[str, list[str]]:
+        names = {observer.mechanism_name for observer in experiment.observers.values()} - {"none"}
+        true = min(names, default="none")
+        return true, [one.name for one in self._mechanisms(experiment) if one.name not in (true, "none")]
+
+
 class ChoiceQuestion(Question):
-    options: dict[str, Any]
+    """Whether `fit_choice` tells the observer from its rivals."""
+
+    takes = ("model", "starts")
+
+    @property
+    def fewest_participants(self) -> int:
+        return 1
 
     def tests(self, experiment: Experiment) -> list[str]:
         return [TRUE_MODEL, WRONG_MODEL, *(f"beats {rival}" for rival in self._rivals(experiment))]
@@ -108,13 +200,22 @@ class EffectSizeQuestion(Question):
     """The paper's calculation: Cohen's d from one simulated `sample`, then the power of a t-test."""
 
     sample: int
-    alpha: float
-    options: dict[str, Any]
+
+    takes: ClassVar[tuple[str, ...]] = _PUBLISHED_OPTIONS
+    usual_runs: ClassVar[int] = 1
+
+    @property
+    def fewest_participants(self) -> int:
+        return 2
+
+    def usual_test(self, experiments: Sequence[Experiment]) -> str:
+        return main_source(experiments)
 
     def tests(self, experiment: Experiment) -> list[str]:
         return [*SOURCES, "difference", "independent response", "independent difference"]
 
     def simulated(self, experiment: Experiment) -> Experiment:
+        whole_number("participants", experiment.participants, self.fewest_participants)
         return replace(experiment, participants=self.sample)
 
     def answer(self, experiment: Experiment, trials: Trials) -> Answer:
@@ -148,6 +249,42 @@ class EffectSizeQuestion(Question):
         }
         columns |= {"effect_size": size, "amplitude": mean}
         return {test: {name: v[row] for name, v in columns.items()} for row, test in enumerate(tests)}
+
+
+def choose_question(
+    experiment: Experiment,
+    calculation: str,
+    method: str | None,
+    alpha: float,
+    options: dict[str, Any],
+    sample: int,
+) -> Question:
+    """The question that these arguments of `power` ask."""
+    one_of("calculation", calculation, ("simulation", "effect-size"))
+    one_of("method", method, (None, "robust", "sheehan2023", "mechanisms"))
+    alpha = number("alpha", alpha, 1e-9, 0.5)
+    if experiment.of_choice:
+        if method is not None or calculation != "simulation":
+            raise InputError("method and calculation are for history observers. Leave them out.")
+        return ChoiceQuestion("summed AIC", alpha, options)
+    if calculation == "effect-size":
+        if method not in (None, "sheehan2023") or experiment.conditions:
+            raise InputError(
+                "The effect-size calculation uses the published method, with no conditions. Leave out "
+                "method and conditions, or simulate whole experiments."
+            )
+        return EffectSizeQuestion("sheehan2023", alpha, options, whole_number("sample", sample, 3))
+    if method != "mechanisms":
+        return HistoryQuestion(method or "robust", alpha, options)
+    if alpha != ALPHA:
+        raise InputError(f"fit_history works at a level of {ALPHA} only. Leave out alpha.")
+    return MechanismQuestion(method, alpha, options)
+
+
+def main_source(experiments: Sequence[Experiment]) -> str:
+    """The one source that biases the observers, or else "overall"."""
+    true = {source for experiment in experiments for source in true_sources(experiment)}
+    return min(true) if len(true) == 1 else "overall"
 
 
 def true_sources(experiment: Experiment) -> set[str]:

@@ -32,15 +32,20 @@ def simulate(
     Parameters
     ----------
     observer
-        A `HistoryObserver`, `CurveObserver` or `ChoiceObserver`. For conditions, a mapping from each one's
-        label to a history observer. A participant's own traits are the same in every condition.
-    participants, trials
-        How many people, and trials for each: 30 and 360, unless a preset or schedule has its own. A
-        schedule's lists are used in turn, each up to `trials`.
+        A `HistoryObserver`, `CurveObserver`, `MechanismObserver` or `ChoiceObserver`. For conditions, a
+        mapping from each one's label to a history observer.
+    participants
+        How many people: 30, or those of the schedule. A schedule's lists are used in turn.
+    trials
+        How many for each participant: 360, or those of the preset or schedule.
     seed
-        Without it, one is drawn and recorded in the settings.
-    period, log, unit
-        The feature space, as for `read_trials`. The period is 180 unless given.
+        Fixes everything random. Without it, one is drawn and recorded.
+    period
+        The length of the circle, pi, 2pi, or linear. It is 180 unless given.
+    log
+        Use a log scale for a linear feature.
+    unit
+        The name of the unit, for axes and sentences.
     sequence
         "uniform"; "balanced" in distance from the previous stimulus; autocorrelated, "positive" or
         "negative"; or your own list of stimuli.

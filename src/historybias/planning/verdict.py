@@ -1,14 +1,31 @@
 """What a power analysis says, in plain sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from historybias.common.stats import FEWEST_PARTICIPANTS
 from historybias.common.wording import counted
-from historybias.planning.questions import TRUE_MODEL, TRUE_SOURCE, WRONG_MODEL, WRONG_SOURCE
-from historybias.planning.request import USUAL_TARGET
+from historybias.planning.experiment import Experiment
+from historybias.planning.questions import (
+    PLANNED,
+    TRUE_MECHANISM,
+    TRUE_MODEL,
+    TRUE_SOURCE,
+    WRONG_MECHANISM,
+    WRONG_MODEL,
+    WRONG_SOURCE,
+    EffectSizeQuestion,
+    Question,
+)
 from historybias.results import display
+
+USUAL_TARGET = 0.8
+PILOT_NOTE = (
+    "The effect is the pilot's own estimate, and one that reached significance tends to be too large. For a "
+    "safer plan, state the smallest amplitude that matters."
+)
 
 _MEANINGS = {
     TRUE_SOURCE: "the verdict names the true source",
@@ -19,6 +36,9 @@ _MEANINGS = {
     "difference": "the two sources differ significantly",
     "independent response": "the effect of the previous response, fitted alone, is significant",
     "independent difference": "the two sources, each fitted alone, differ significantly",
+    PLANNED: "every planned comparison is significant",
+    TRUE_MECHANISM: "the verdict names the true mechanism",
+    WRONG_MECHANISM: "the verdict names only mechanisms that are not there",
     TRUE_MODEL: "the true observer clearly beats every rival",
     WRONG_MODEL: "a rival clearly beats the true observer",
 }
@@ -49,10 +69,39 @@ def verdict(power: pd.DataFrame, solutions: pd.DataFrame, settings: Mapping[str,
             first += (
                 f" Of those that reach {USUAL_TARGET:.0%}, {_design(cheapest, settings)} is the smallest."
             )
-    wrong = power[power["test"].isin({WRONG_SOURCE, WRONG_MODEL} - {test})]
+    wrong = power[power["test"].isin({WRONG_SOURCE, WRONG_MECHANISM, WRONG_MODEL} - {test})]
     if wrong.empty:
         return first
     return f"{first} The chance that {meaning(wrong['test'].iloc[0])} is {_chances(wrong)}."
+
+
+def notes(experiments: Sequence[Experiment], question: Question, refusals: Sequence[str]) -> list[str]:
+    """What limits the answer for these designs."""
+    said = []
+    if refusals:
+        said.append(
+            f"The analysis refused {len(refusals):,} experiments, which count as finding nothing. "
+            f"{min(refusals)}"
+        )
+    people = min(one.participants * one.groups for one in experiments)
+    if people < question.fewest_participants == FEWEST_PARTICIPANTS:
+        said.append(
+            f"With under {FEWEST_PARTICIPANTS} participants the analysis speaks only of those tested, so its "
+            "power is not comparable with that of a larger study."
+        )
+    if isinstance(question, EffectSizeQuestion):
+        said.append(
+            "Each effect size comes from one sample, so a power near alpha reads too high: see its interval. "
+            "The published method can also give power to a source that is not there."
+        )
+    elif not experiments[0].of_choice and not any(
+        observer.amplitude_spread for one in experiments for observer in one.observers.values()
+    ):
+        said.append(
+            "Every simulated participant has the same history bias. If real ones differ, you need more of "
+            "them: set amplitude_spread."
+        )
+    return said
 
 
 def _on_solutions(solutions: pd.DataFrame, settings: Mapping[str, Any]) -> str:

@@ -212,6 +212,12 @@ def _analysis(settings: Mapping[str, Any]) -> str:
             "Each participant was fitted by maximum likelihood under the true observer and its rivals. One "
             f"observer clearly beat another if its summed AIC was lower by more than {CLEAR_AIC:g}."
         )
+    if settings["method"] == "mechanisms":
+        return (
+            "Each was fitted with history observers, which were compared by held-out likelihood. One "
+            "clearly beat another if the 95% interval of its advantage across participants lay above zero."
+        )
     published = settings["method"] == "sheehan2023"
     method = "the method of Sheehan and Serences (2023)" if published else "the package's default method"
-    return f"Each was analysed at lag 1 by {method}, at alpha {settings['alpha']:g}."
+    options = "".join(f", with {name} {value}" for name, value in settings["analysis"].items())
+    return f"Each was analysed at lag 1 by {method}, at alpha {settings['alpha']:g}{options}."
