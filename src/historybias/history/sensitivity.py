@@ -48,7 +48,7 @@ def _trimmed(study: Study, rule: str) -> Errors:
     cells = np.where(trimmed(corrected, study.people, rule), -1, study.errors.cells)
     errors = fit_errors(study.trials, cells, study.errors.n_cells)
     plain = np.zeros(len(before))
-    plain[errors.rows] = errors.smoother.residual(corrected[errors.rows])
+    plain[errors.rows] = errors.smoother.remove(corrected[errors.rows])
     return replace(errors, influence=plain)
 
 

@@ -69,7 +69,9 @@ class Axis:
 def waves(phase: Floats, harmonics: int) -> Waves:
     """z[n, k] = exp(i k x[n]) for k from 1 to `harmonics`, and 0 where x is unknown."""
     powers = np.empty((harmonics, len(phase)), dtype=np.complex128)
-    powers[0].real, powers[0].imag = np.cos(phase), np.sin(phase)
+    tangent = np.tan(phase / 2)  # Several times quicker than a sine and a cosine.
+    powers[0].imag = 2 * tangent / (1 + tangent**2)
+    powers[0].real = 1 - tangent * powers[0].imag
     powers[0, np.isnan(phase)] = 0
     for k in range(1, harmonics):
         np.multiply(powers[k - 1], powers[0], out=powers[k])

@@ -7,16 +7,19 @@ from functools import cache, cached_property
 import numpy as np
 
 from historybias.common.arrays import Floats, Waves
+from historybias.common.stats import ratio
 from historybias.history.robust.axis import LINEAR_ARC, Axis
 from historybias.observers.shapes import dog, dovm, dovm_peak
 
 HARMONICS = (14, 20, 28, 40, 52)  # More of them follow a narrower curve, and take longer.
-USUAL_PEAK = float(dovm_peak(4.0))
+USUAL_WIDTH = 4.0
 MOST_PENALTY = 4.0
+HINT = 4.0  # In chi-square.
 BEND_PENALTY = 3.84  # On a line the pull is straight, as is usual, unless it bends significantly.
 
 WIDEST_PEAK = 0.35 * math.tau
 LINEAR_PEAKS = (2 * LINEAR_ARC, LINEAR_ARC / 12)
+_POINTS = 240
 _STRAIGHT = 100 * LINEAR_ARC  # A curve that peaks this far away is a straight line.
 _CANDIDATES_PER_OCTAVE = 20
 _TOLERANCE = 0.02  # The basis comes this near to every candidate.
@@ -28,6 +31,22 @@ _ROUNDING = 1e-9
 def narrowest_peak(harmonics: int) -> float:
     """In radians. The sine series of a curve that peaks at p has died away by harmonic 3.1 / p."""
     return 3.1 / harmonics
+
+
+def hinted_peak(phases: Floats, influence: Floats) -> float:
+    """The narrowest peak that a first, plain look at the errors against these distances leaves open.
+
+    Harmonics cost time, so curves narrower than the first count can follow are sought only on this hint.
+    """
+    known = ~np.isnan(phases)
+    bins = np.rint(np.abs(phases[known]) * (_POINTS - 1) / math.pi).astype(np.int64)
+    toward, noise = (
+        np.bincount(bins, part, _POINTS)
+        for part in (np.sign(phases[known]) * influence[known], influence[known] ** 2)
+    )
+    peaks, curves = _family(True, HARMONICS[-1])
+    fits = ratio((curves @ toward) ** 2, curves**2 @ noise, 0.0) - _penalties(True, peaks)
+    return float(peaks[fits > fits.max() - HINT].min()) if fits.max() > HINT else math.inf
 
 
 @dataclass(frozen=True)
@@ -116,12 +135,8 @@ class Basis:
 @cache
 def basis_of(circular: bool, harmonics: int) -> Basis:
     """The usual curve, then the candidates' principal components, then some curves for far distances."""
-    phases, peaks = _phases(circular), _peaks(circular, harmonics)
-    if circular:
-        usual, family = dovm(phases, 4.0), dovm(phases, _concentrations(peaks)[:, None])
-    else:
-        usual, family = phases, dog(phases, peaks[:, None])
-    family /= np.linalg.norm(family, axis=1, keepdims=True)
+    phases, family = _phases(circular), _family(circular, harmonics)[1]
+    usual = dovm(phases, USUAL_WIDTH) if circular else phases
     curves = usual[None] / np.linalg.norm(usual)
     while np.linalg.norm(missed := family - family @ curves.T @ curves, axis=1).max() > _TOLERANCE:
         curves = np.vstack([curves, np.linalg.svd(missed, full_matrices=False).Vh[0]])
@@ -137,6 +152,14 @@ def basis_of(circular: bool, harmonics: int) -> Basis:
     return Basis(circular, series * math.sqrt(len(phases) / 2), n_coarse)
 
 
+@cache
+def _family(circular: bool, harmonics: int) -> tuple[Floats, Floats]:
+    """Every candidate's peak, and its values as a row of length 1."""
+    phases, peaks = _phases(circular), _peaks(circular, harmonics)
+    curves = dovm(phases, _concentrations(peaks)[:, None]) if circular else dog(phases, peaks[:, None])
+    return peaks, curves / np.linalg.norm(curves, axis=1, keepdims=True)
+
+
 def _peaks(circular: bool, harmonics: int) -> Floats:
     wide, narrow = (WIDEST_PEAK, narrowest_peak(harmonics)) if circular else LINEAR_PEAKS
     peaks = np.geomspace(wide, narrow, round(_CANDIDATES_PER_OCTAVE * math.log2(wide / narrow)))
@@ -146,7 +169,7 @@ def _peaks(circular: bool, harmonics: int) -> Floats:
 def _penalties(circular: bool, peaks: Floats) -> Floats:
     """Equation 9. A slight preference for usual widths buys power there, and costs little elsewhere."""
     if circular:
-        return np.asarray(MOST_PENALTY * -np.expm1(-(np.log(peaks / USUAL_PEAK) ** 2)))
+        return np.asarray(MOST_PENALTY * -np.expm1(-(np.log(peaks / dovm_peak(USUAL_WIDTH)) ** 2)))
     return np.where(peaks < _STRAIGHT, BEND_PENALTY, 0.0)
 
 
@@ -156,7 +179,7 @@ def _concentrations(peaks: Floats) -> Floats:
 
 
 def _phases(circular: bool) -> Floats:
-    return np.linspace(0, math.pi if circular else LINEAR_ARC, 240)
+    return np.linspace(0, math.pi if circular else LINEAR_ARC, _POINTS)
 
 
 def _sines(phases: Floats, harmonics: int) -> Floats:

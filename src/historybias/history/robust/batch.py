@@ -15,10 +15,12 @@ from historybias.history.robust.groups import Groups
 from historybias.history.robust.influence import Errors
 from historybias.history.robust.own_part import own_part
 from historybias.history.robust.study import RIVALS, Study
-from historybias.history.robust.windows import Window, running_totals
+from historybias.history.robust.windows import SHORTEST_BLOCK, SHORTEST_DRIFT_BLOCK, Window, running_totals
 
 # Participants share their covariates' coefficients within batches of about this many trials.
 BATCH_TRIALS = 50_000
+
+_ROWS_IN_CACHE = 1024
 
 
 def batches(study: Study, errors: Errors) -> Iterator["Batch"]:
@@ -35,58 +37,74 @@ class Batch:
 
     def __init__(self, study: Study, errors: Errors, part: slice, units: Ints) -> None:
         self.study, self.part = study, part
+        self._waves: dict[str, Waves] = {}
+        self._stretches: dict[int, Ints] = {}
         self.rows = errors.rows[(errors.rows >= part.start) & (errors.rows < part.stop)] - part.start
         self.smoother = errors.smoother.select(units)
         self.units = self.smoother.groups
         self.people, self.blocks, self.runs = study.people[part], study.blocks[part], study.runs[part]
         self.cells, self.influence = errors.cells[part][self.rows], errors.influence[part][self.rows]
-        self.phases = {name: study.axis.phase(values[part]) for name, values in study.values.items()}
-        self.waves = {name: waves(phase, study.basis.harmonics) for name, phase in self.phases.items()}
         # Multiplying another trial's waves by these gives the waves of its distance from this stimulus.
-        self.frame = self.waves["stimulus"].take(self.rows, axis=0)
+        self.frame = self.waves("stimulus").take(self.rows, axis=0)
         np.conjugate(self.frame, out=self.frame)
         self._run = windows.whole(self.runs, self.rows)
+
+    def waves(self, name: str) -> Waves:
+        if name not in self._waves:
+            self._waves[name] = waves(self.study.phases[name][self.part], self.study.basis.harmonics)
+        return self._waves[name]
 
     def earlier(self, nearest: int, furthest: int) -> Window:
         """These lags, within the run. A negative lag is a later trial."""
         return self._run.after(self.rows, -furthest, -nearest)
 
-    def ring(self, distances: tuple[int, int], lag: int, shortest_block: int) -> Window:
+    def ring(self, distances: tuple[int, int], lag: int, shortest_block: int = SHORTEST_BLOCK) -> Window:
         """Later trials, for the baseline of a lag."""
         further = max(lag - 1, 0)
-        codes = windows.stretches(self.people, self.blocks, self.runs, shortest_block + 2 * further)
-        return windows.whole(codes, self.rows).after(
-            self.rows, distances[0] + further, distances[1] + further
-        )
+        stretch = windows.whole(self.stretches(shortest_block + 2 * further), self.rows)
+        return stretch.after(self.rows, distances[0] + further, distances[1] + further)
+
+    def stretches(self, shortest_block: int) -> Ints:
+        if shortest_block not in self._stretches:
+            self._stretches[shortest_block] = windows.stretches(
+                self.people, self.blocks, self.runs, shortest_block
+            )
+        return self._stretches[shortest_block]
 
     def series(self, values: Waves) -> "Series":
         """Waves that are zero where unknown, measured from their mean in each long stretch."""
-        known = values[:, 0] != 0
-        stretch = Groups.of(
-            windows.stretches(self.people, self.blocks, self.runs, windows.SHORTEST_DRIFT_BLOCK)
-        )
+        known, stretch = values[:, 0] != 0, Groups.of(self.stretches(SHORTEST_DRIFT_BLOCK))
         centred = stretch.each_row(stretch.sum(values) / np.maximum(stretch.sum(known), 1)[:, None])
         np.subtract(values, centred, out=centred)
         centred[~known] = 0
-        return Series(self, centred, known)
+        return Series(self, running_totals(centred), known)
 
     @cached_property
     def whole(self) -> dict[str, "Series"]:
         """The stimulus, the response and each inducer."""
-        return {name: self.series(values) for name, values in self.waves.items()}
+        return {name: self.series(self.waves(name)) for name in self.study.phases}
 
     @cached_property
     def own(self) -> dict[str, "Series"]:
-        """What each question's instrument is made from: a source's own part, or else the whole value."""
-        axis, lattice = self.study.axis, self.study.sequence.lattice
-        parts = {
-            source: own_part(
-                self.waves[source], self.waves[rival], self.phases[rival], self.people, axis, extra
+        """Each source's own part, and for the overall effect the whole stimulus."""
+        study, own = self.study, {"overall": self.whole["stimulus"]}
+        for source, rival in RIVALS.items():
+            lattice, phase = (
+                study.sequence.lattice if source == "stimulus" else (),
+                study.phases[rival][self.part],
             )
-            for (source, rival), extra in zip(RIVALS.items(), (lattice, ()), strict=True)
-        }
-        own = {source: self.series(part) for source, part in parts.items()}
-        return self.whole | own | {"overall": self.whole["stimulus"]}
+            own[source] = self.series(
+                own_part(self.waves(source), self.waves(rival), phase, self.people, study.axis, lattice)
+            )
+        return own
+
+    @cached_property
+    def terms(self) -> Floats:
+        """Each analysed trial's row of its unit's orthonormal terms, padded with zeros."""
+        width = self.smoother.ranks.max()
+        return np.vstack(
+            [np.pad(basis, ((0, 0), (0, width - basis.shape[1]))) for basis in self.smoother.bases]
+        )
 
     @cached_property
     def one_unit_each(self) -> bool:
@@ -100,19 +118,25 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Waves for every trial of a batch. They are zero where not `known`."""
+    """Waves for every trial of a batch, as running `totals`. They are zero where not `known`."""
 
     batch: Batch
-    waves: Waves
+    totals: Waves
     known: Bools
 
-    def curves(self, window: Window, count: int | None = None) -> Floats:
-        """Equation 3: each basis curve, summed over the trials in each analysed trial's window."""
-        return self.toward(window.sum(self.totals), count)
-
-    def toward(self, values: Waves, count: int | None = None) -> Floats:
-        values *= self.batch.frame
-        return self.batch.study.basis.curves(values, count)
+    def curves(self, window: Window, count: int | None = None, within: bool = False) -> Floats:
+        """Equation 3: each basis curve, summed over each trial's window, or its part `within` the unit."""
+        batch, basis = self.batch, self.batch.study.basis
+        totals, (start, stop) = (
+            (self._unit_totals, batch.in_unit(window)) if within else (self.totals, window)
+        )
+        curves = np.empty((len(start), count or basis.series.shape[1]), order="F")
+        for first in range(0, len(start), _ROWS_IN_CACHE):
+            rows = slice(first, first + _ROWS_IN_CACHE)
+            relative = Window(start[rows], stop[rows]).sum(totals)
+            relative *= batch.frame[rows]
+            curves[rows] = basis.curves(relative, count)
+        return curves
 
     def pairs(self, window: Window) -> Ints:
         """Each unit's pairs of trials: a row for those within the unit, and one for those that leave it."""
@@ -124,12 +148,8 @@ class Series:
         return np.array([inside, everything - inside])
 
     @cached_property
-    def totals(self) -> Waves:
-        return running_totals(self.waves)
-
-    @cached_property
-    def unit_totals(self) -> Waves:
-        return running_totals(self.waves[self.batch.rows])
+    def _unit_totals(self) -> Waves:
+        return running_totals(Window(self.batch.rows, self.batch.rows + 1).sum(self.totals))
 
     @cached_property
     def counts(self) -> Ints:
@@ -174,4 +194,4 @@ class Baseline:
 
     @cached_property
     def _curves_within(self) -> Floats:
-        return self.series.toward(self.series.batch.in_unit(self.window).sum(self.series.unit_totals))
+        return self.series.curves(self.window, within=True)

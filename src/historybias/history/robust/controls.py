@@ -27,7 +27,9 @@ def controls(findings: Findings, shuffled: Ints) -> dict[tuple[str, str], Infere
     estimates = {}
     for control in CONTROLS:
         for source, effect in findings.effects.items():
-            sums = replace(found[control, source], information=effect.sums.information)
+            sums = replace(
+                found[control, source].recombined(effect.recombination), information=effect.sums.information
+            )
             pool = Pool.of(sums, effect.weights, effect.candidates.coordinates[effect.best])
             estimates[control, source] = infer(Search.fixed().profile(pool, WHOLE))
     return estimates

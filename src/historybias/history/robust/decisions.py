@@ -14,22 +14,23 @@ from historybias.common.arrays import Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, Z_95, ratio
 from historybias.common.wording import listed
 from historybias.history.robust import windows
-from historybias.history.robust.basis import HARMONICS, narrowest_peak
+from historybias.history.robust.basis import narrowest_peak
 from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.free_curve import FreeCurve
 from historybias.history.robust.influence import Errors
 from historybias.history.robust.pooling import Pool
-from historybias.history.robust.study import Study
+from historybias.history.robust.study import SOURCES, Study
 from historybias.history.robust.windows import FAR, NEAR, RECENT, extrapolation
 
 # Each is the p-value below which the data are taken to show the thing. Those for drift are one-sided.
-SLOW_DRIFT_P = 0.05
+SLOW_DRIFT_P = 0.025
 FAST_DRIFT_P = 0.01
-FAST_DRIFT_P_WITHOUT_OVERALL = 0.25  # Opposed sources that cancel are themselves the mark of drift.
+FAST_DRIFT_P_IN_DOUBT = 0.25  # Where a pull of the response would not by itself explain the overall effect.
 HIDDEN_BLOCKS_P = 0.005
 MISFIT_P = 0.01
 WIDTHS_DIFFER_P = 0.1
 
+DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 
@@ -42,21 +43,24 @@ class Drift:
     fast: bool = False
 
     @classmethod
-    def of(cls, stimulus: Effect, response: Effect, overall_found: bool) -> Self:
+    def of(cls, effects: Mapping[str, Effect]) -> Self:
         """Drift looks like attraction to responses with as much repulsion from stimuli."""
+        overall, stimulus, response = (effects[source] for source in SOURCES)
         slow = _p_positive(response, (0, 1, 0)) < SLOW_DRIFT_P
-        level = FAST_DRIFT_P if overall_found else FAST_DRIFT_P_WITHOUT_OVERALL
-        return cls(
-            slow, _p_positive(response, (0, 0, 1)) < level and _p_positive(stimulus, (0, 0, -1)) < level
-        )
+        opposed = max(_p_positive(response, (0, 0, 1)), _p_positive(stimulus, (0, 0, -1)))
+        if not opposed < FAST_DRIFT_P_IN_DOUBT:
+            return cls(slow, False)
+        only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
+        return cls(slow, opposed < FAST_DRIFT_P or not only_response)
 
     def __bool__(self) -> bool:
         return self.slow or self.fast
 
     def allowances(self, lag: int) -> list[Sequence[float]]:
         """Equation 12. A slow change may also be a response that pulls for long, hence the second."""
-        slow = [(1, -extrapolation(lag, NEAR, FAR), 0), (1, 1, 0)]
-        return [*slow * self.slow, *[(1, 0, -1 - extrapolation(lag, RECENT, NEAR))] * self.fast]
+        slow = [(1, -DRIFT_LEFT * extrapolation(lag, NEAR, FAR), 0), (1, 1, 0)]
+        fast = [(1, 0, -DRIFT_LEFT * (1 + extrapolation(lag, RECENT, NEAR)))]
+        return [*slow * self.slow, *fast * self.fast]
 
 
 def _p_positive(effect: Effect, mixture: Sequence[float]) -> float:
@@ -79,12 +83,6 @@ def at_bound(effect: Effect) -> bool:
     return bool(
         effect.measured[0] and len(effect.search.deficits) > 1 and effect.search.deficits[-1] < AS_GOOD
     )
-
-
-def needs_narrower_curves(study: Study, effects: Mapping[str, Effect]) -> bool:
-    if not study.axis.space.circular or study.basis.harmonics == HARMONICS[-1] or study.model.shape == "free":
-        return False
-    return any(at_bound(effect) and effect.test().p_value[0] < ALPHA for effect in effects.values())
 
 
 def misfits(curve: FreeCurve) -> bool:

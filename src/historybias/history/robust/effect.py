@@ -11,7 +11,13 @@ from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import ratio
 from historybias.history.robust.basis import Candidates
 from historybias.history.robust.inference import Inference, Profile, infer, spanning
-from historybias.history.robust.pooling import TRIALS_PER_DF, Pool, Search, participant_weights
+from historybias.history.robust.pooling import (
+    TRIALS_PER_DF,
+    Pool,
+    Search,
+    best_instruments,
+    participant_weights,
+)
 from historybias.history.robust.sums import Sums
 
 WHOLE = np.ones((1, 1))  # The contrast that takes the only cell as it is.
@@ -23,8 +29,8 @@ class Effect:
 
     Attributes
     ----------
-    sums, candidates
-        What the trials say, and the curves that may describe it.
+    sums, recombination, candidates
+        What the trials say, the mixture of the instruments that it is in, and the curves that may describe it.
     weights, pool, search
         Each participant's weight in each cell, the amplitudes at every width, and the choice of one.
     largest_error
@@ -36,6 +42,7 @@ class Effect:
     """
 
     sums: Sums
+    recombination: Floats
     candidates: Candidates
     weights: Floats
     pool: Pool
@@ -48,12 +55,14 @@ class Effect:
     def of(cls, sums: Sums, candidates: Candidates, largest_error: float) -> Self:
         plain = sums.mixed()
         weights = participant_weights(plain)
+        recombination = best_instruments(plain, weights)
+        sums, plain = sums.recombined(recombination), plain.recombined(recombination)
         while True:
             pool = Pool.of(plain, weights, candidates.coordinates)
             search = Search.of(pool, candidates, np.tensordot(weights**2, plain.variance))
             vague = pool.variances[:, search.best] > largest_error**2
             if not vague.any():
-                return cls(sums, candidates, weights, pool, search, largest_error)
+                return cls(sums, recombination, candidates, weights, pool, search, largest_error)
             weights = weights * ~vague
 
     def withheld(self) -> Self:

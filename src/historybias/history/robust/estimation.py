@@ -7,9 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from historybias.common.arrays import Floats
-from historybias.common.stats import ALPHA
 from historybias.history.robust import decisions
-from historybias.history.robust.basis import HARMONICS, basis_of
 from historybias.history.robust.batch import Batch
 from historybias.history.robust.decisions import Drift
 from historybias.history.robust.effect import WHOLE, Effect
@@ -83,21 +81,14 @@ def estimate_lag_one(trials: Trials, model: Model) -> Findings:
     # Step 1: remove the stimulus-specific bias, and take the guesses' say away.
     study = Study.of(trials, model)
     # Steps 2 to 5: regress on the whole history, against later trials, and pool the participants.
-    effects = _lag_one(study)
-    if decisions.needs_narrower_curves(study, effects):
-        study = replace(study, basis=basis_of(True, HARMONICS[-1]))
-        effects = _lag_one(study)
+    found = measure(study, study.errors, [(source, 1) for source in SOURCES], drift=True)
+    effects = {source: effect for (source, _), effect in found.items()}
     # Step 6: see what else could have made these effects, so that every test allows for it.
-    drift = Drift.of(effects["stimulus"], effects["response"], effects["overall"].test().p_value[0] < ALPHA)
+    drift = Drift.of(effects)
     hidden_blocks = study.sequence.autocorrelated and decisions.later_stimuli_pull(
         measure(study, study.errors, [("overall", -1)])["overall", -1], effects["overall"]
     )
     return Findings(study, effects, drift, hidden_blocks)
-
-
-def _lag_one(study: Study) -> dict[str, Effect]:
-    found = measure(study, study.errors, [(source, 1) for source in SOURCES], drift=True)
-    return {source: effect for (source, _), effect in found.items()}
 
 
 def measure(

@@ -22,7 +22,10 @@ class Groups:
     @classmethod
     def of(cls, codes: Ints) -> Self:
         """A group for each stretch of equal codes."""
-        return cls(np.append(np.flatnonzero(np.diff(codes, prepend=codes[:1] - 1)), len(codes)))
+        changes = np.flatnonzero(codes[1:] != codes[:-1]) + 1
+        return cls(
+            np.concatenate([[0], changes, [len(codes)]]) if len(codes) else np.zeros(1, dtype=np.int64)
+        )
 
     @cached_property
     def sizes(self) -> Ints:
@@ -76,15 +79,19 @@ class Smoother:
         return np.array([basis.shape[1] for basis in self.bases])
 
     def fitted(self, values: Floats) -> Floats:
-        """The fit to each column of `values`."""
+        """The fit to one value for each row."""
         fit = np.empty_like(values)
         for rows, basis in zip(self.groups.slices, self.bases, strict=True):
             np.matmul(basis, basis.T @ values[rows], out=fit[rows])
         return fit
 
-    def residual(self, values: Floats) -> Floats:
-        fit = self.fitted(values)
-        return np.subtract(values, fit, out=fit)
+    def remove(self, values: Floats) -> Floats:
+        """Subtract the fit from each column of `values`, in place."""
+        by_column = values.flags.f_contiguous
+        for rows, basis in zip(self.groups.slices, self.bases, strict=True):
+            part = values[rows]
+            part -= (part.T @ basis @ basis.T).T if by_column else basis @ (basis.T @ part)
+        return values
 
     def select(self, chosen: Ints) -> "Smoother":
         """The same for some of the groups."""

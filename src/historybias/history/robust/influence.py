@@ -8,7 +8,7 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.axis import SMOOTH_HARMONICS, Axis
+from historybias.history.robust.axis import SMOOTH_HARMONICS, Axis, waves
 from historybias.history.robust.groups import Groups, Smoother
 from historybias.trials.table import Trials
 
@@ -138,8 +138,7 @@ def _fit(errors: Floats, smoother: Smoother, axis: Axis, response_step: float) -
 
 
 def _resultants(errors: Floats, units: Groups, axis: Axis) -> Waves:
-    phase = axis.space.phase(errors)
-    return np.asarray(units.sum(np.cos(phase)) + 1j * units.sum(np.sin(phase)))
+    return units.sum(waves(axis.space.phase(errors), 1)[:, 0])
 
 
 def _centres(errors: Floats, units: Groups, axis: Axis) -> Floats:

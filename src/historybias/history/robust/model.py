@@ -1,5 +1,6 @@
 """The curve that the user chose beforehand, if any."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,8 +12,6 @@ from historybias.observers.shapes import dovm_peak, dovm_width
 
 CIRCULAR_SHAPES = ("dovm", "dog", "sine", "free")
 LINEAR_SHAPES = ("dog", "line", "free")
-# A pull that acts on a noisy sample is blurred by the noise, so narrower curves are sought only on evidence.
-NARROWEST_IN_NOISE_SD = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,8 @@ class Model:
             raise InputError(f"width is {width:g}. It is {meaning}: give one from {low:.3g} to {high:.3g}.")
         return replace(self, shape=shape, width=width)
 
-    def harmonics(self, axis: Axis, noise_sd: float) -> int:
-        """Enough to follow the narrowest curve that is sought."""
-        if not axis.space.circular:
-            return HARMONICS[0]
-        peak = NARROWEST_IN_NOISE_SD * noise_sd / axis.per_radian
-        if self.width is not None:
-            peak = min(
-                peak, float(dovm_peak(self.width)) if self.shape == "dovm" else self.width / axis.per_radian
-            )
-        return next((count for count in HARMONICS if narrowest_peak(count) <= peak), HARMONICS[-1])
+    def peak(self, axis: Axis) -> float:
+        """Where a curve of fixed width peaks, in radians."""
+        if self.width is None:
+            return math.inf
+        return float(dovm_peak(self.width)) if self.shape == "dovm" else self.width / axis.per_radian

@@ -18,7 +18,8 @@ def own_part(
     A source stays near its rival, so the ratio of their waves changes slowly along the rival. Stimuli on a
     lattice make it ripple as well, at the harmonics `lattice`.
     """
-    ratio = source * rival.conj()
+    ratio = rival.conj()
+    ratio *= source
     known = np.flatnonzero(ratio[:, 0])
     rows = known if len(known) < len(ratio) else slice(None)
     groups = Groups.of(people[rows])
@@ -27,6 +28,6 @@ def own_part(
     smoother = Smoother.of(
         groups, terms, [axis.n_terms(order + len(lattice) * (order > 0)) for order in orders]
     )
-    ratio[rows] = smoother.residual(ratio[rows].view(np.float64)).view(np.complex128)
+    ratio[rows] = smoother.remove(ratio[rows].view(np.float64)).view(np.complex128)
     ratio *= rival
     return ratio

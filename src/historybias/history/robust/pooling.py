@@ -14,6 +14,7 @@ from historybias.history.robust.sums import Sums
 
 HALF_WEIGHT = 0.125  # A participant with this share of the median precision counts half.
 TRIALS_PER_DF = 4  # A sandwich variance rests on the few trials whose instrument and error are both large.
+PRIOR_TRIALS = 300
 _TIE = 1e-6
 
 
@@ -29,6 +30,21 @@ def participant_weights(sums: Sums) -> Floats:
     precision = ratio(np.maximum(information, 0) ** 2, variance, 0.0)
     median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
     return ratio(precision / (precision + HALF_WEIGHT * median), information, 0.0)
+
+
+def best_instruments(sums: Sums, weights: Floats) -> Floats:
+    """The mixtures of the instruments that best predict the curves, as in two-stage least squares.
+
+    With them, the true width is the one that fits best. Few trials leave the instruments nearly as they are.
+    """
+    information, variance = np.tensordot(weights, sums.information), np.tensordot(weights**2, sums.variance)
+    identity = np.eye(len(variance))
+    if not (np.trace(information) > 0 and np.trace(variance) > 0):
+        return identity
+    prior = identity * (PRIOR_TRIALS / sums.trials.sum() + _TIE) / len(identity)
+    return np.asarray(
+        np.linalg.solve(variance / np.trace(variance) + prior, information / np.trace(information) + prior)
+    )
 
 
 @dataclass(frozen=True)

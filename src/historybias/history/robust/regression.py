@@ -1,25 +1,16 @@
 """Steps 3 and 4: one regression over the whole history, in which later trials are the baseline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.common.stats import ratio
-from historybias.history.robust.batch import Baseline, Batch, Series
+from historybias.history.robust import autocorrelation
+from historybias.history.robust.batch import Baseline, Batch
 from historybias.history.robust.groups import Groups
 from historybias.history.robust.study import RIVALS, SOURCES
-from historybias.history.robust.windows import (
-    FAR,
-    HISTORY,
-    NEAR,
-    RECENT,
-    SHORTEST_BLOCK,
-    SHORTEST_DRIFT_BLOCK,
-    Window,
-    running_totals,
-)
+from historybias.history.robust.windows import FAR, HISTORY, NEAR, RECENT, SHORTEST_DRIFT_BLOCK, Window
 
 RIDGE = 2.0  # In trials' worth of evidence that a covariate does nothing. It lets few trials afford them all.
 LEAST_UNIQUE_SHARE = 0.1  # An inducer with less than this of its own is a copy of what is held constant.
@@ -54,109 +45,102 @@ class Evidence(NamedTuple):
     pairs: Ints
 
 
+class Question(NamedTuple):
+    """The names of a source's curves, of its instruments, and of the covariates that it holds constant."""
+
+    curves: str
+    instruments: str
+    held: list[str]
+
+
 def regress(
-    batch: Batch, lag: int, sources: Iterable[str], by_cell: bool, drift: bool
+    batch: Batch, lag: int, sources: Sequence[str], by_cell: bool, drift: bool
 ) -> dict[str, Evidence]:
-    """Equations 6 and 7 for each of `sources` at one lag.
+    """Each of `sources` at one lag.
 
     `by_cell` gives each cell its own coefficients, and `drift` adds the instruments that show drift.
     """
-    paired, ring = batch.earlier(lag, lag), batch.ring(NEAR, lag, SHORTEST_BLOCK)
+    paired, ring = batch.earlier(lag, lag), batch.ring(NEAR, lag)
     baselines = {name: Baseline(series, ring) for name, series in batch.whole.items()}
-    asked = {source: _column(source) for source in sources}
-    present = [*(RIVALS if lag else ()), *(name for name in asked if name not in SOURCES)]
-    terms = {name: _term(baselines[name], paired) for name in present}
-    history = _joined(_other_lags(batch, lag, baselines, terms))
+    at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
+    terms = {name: _term(baselines[name], paired) for name in at_lag}
+    history = dict(_other_lags(batch, lag, baselines, terms))
+    curves = {name: term.curves for name, term in (terms | history).items()}
+    instruments = {name: term.instruments for name, term in (terms | history).items()}
 
-    own_baselines = {source: _own_baseline(batch, source, lag, ring, baselines) for source in asked}
-    for source, column in asked.items():
-        if source in SOURCES:
-            terms[f"own {source}"] = Term(
-                terms[column].curves, _instruments(batch, source, own_baselines[source], paired)
-            )
+    questions = {}
+    for source in sources:
+        column = "stimulus" if source == "overall" else source
+        rivals = [] if source == "overall" else [name for name in at_lag if name != column]
+        own = _own_baseline(batch, source, lag, ring)
+        baselines[source] = own or baselines[column]
+        if own:
+            instruments[f"own {source}"] = _term(own, paired).instruments
+        questions[source] = Question(column, f"own {source}" if own else column, [*history, *rivals])
+    if batch.study.sequence.autocorrelated and RIVALS.keys() <= questions.keys():
+        added = autocorrelation.adjustments(batch, paired, ring)
+        for name, source in {
+            "own stimulus": "stimulus",
+            "own response": "response",
+            "response": "response",
+        }.items():
+            instruments[name] = instruments[name] + added[source]
+
     cells = Groups.of(batch.cells * by_cell)
-    ridge = RIDGE * np.mean(terms[present[0]].curves[:, 0] ** 2) + 1e-12
-    residual = _residual(batch, _joined(terms[name] for name in present).curves, cells)
-    history = Term(history.curves, batch.smoother.residual(history.instruments))
-    terms = {
-        name: Term(curves, batch.smoother.residual(instruments))
-        for name, (curves, instruments) in terms.items()
-    }
-    outcome, *held = _hold_constant(history, batch.influence, list(terms.values()), cells, ridge)
-    adjusted = dict(zip(terms, held, strict=True))
+    x, z = Columns({"": batch.influence[:, None]} | curves), Columns(instruments)
+    batch.smoother.remove(x.values)
+    residual = _residual(batch.influence, x.values[:, 1 : 1 + len(x.places(at_lag))], cells)
 
     evidence = {}
-    for source, column in asked.items():
-        name = f"own {source}" if source in SOURCES else source
-        term, left = adjusted[name], outcome
-        if rivals := [adjusted[other] for other in present if other != column and source != "overall"]:
-            left, term = _hold_constant(_joined(rivals), outcome.curves, [term], cells, ridge)
-        baseline = own_baselines[source]
+    for source, (term, outcome) in zip(
+        sources, _hold_constant(x, z, list(questions.values()), cells), strict=True
+    ):
+        baseline = baselines[source]
         pairs = baseline.series.pairs(paired).sum(axis=0) * baseline.pairs.any(axis=0)
-        if source not in SOURCES and _information(term) < LEAST_UNIQUE_SHARE * _information(terms[name]):
+        if source not in SOURCES and _information(term) < LEAST_UNIQUE_SHARE * _information(terms[source]):
             pairs *= 0
         signs = _drift(batch, baseline, lag) if drift and source in RIVALS else []
-        evidence[source] = Evidence(term, left.curves, signs, residual, pairs)
+        evidence[source] = Evidence(term, outcome, signs, residual, pairs)
     return evidence
 
 
-def _column(source: str) -> str:
-    return "stimulus" if source == "overall" else source
-
-
 def _term(baseline: Baseline, window: Window, count: int | None = None) -> Term:
+    """Equation 6: the curves toward the trials in `window`, and the same less their baseline."""
     curves = baseline.series.curves(window, count)
     return Term(curves, curves - baseline.matched(baseline.series.pairs(window), count))
 
 
 def _other_lags(
-    batch: Batch, lag: int, baselines: dict[str, Baseline], at_lag: dict[str, Term]
-) -> Iterator[Term]:
+    batch: Batch, lag: int, baselines: Mapping[str, Baseline], at_lag: Mapping[str, Term]
+) -> Iterator[tuple[str, Term]]:
     """Both sources' curves in each bin of lags, without `lag` itself."""
     for nearest, furthest in HISTORY:
         if nearest == furthest == lag:
             continue
-        count = None if furthest == 1 else batch.study.basis.n_coarse
+        window, count = (
+            batch.earlier(nearest, furthest),
+            None if furthest == 1 else batch.study.basis.n_coarse,
+        )
         for source in RIVALS:
-            term = _term(baselines[source], batch.earlier(nearest, furthest), count)
+            term = _term(baselines[source], window, count)
             if nearest <= lag <= furthest:
                 term = Term(*(part - own[:, :count] for part, own in zip(term, at_lag[source], strict=True)))
-            yield term
+            yield f"{source} from lag {nearest}", term
 
 
-def _own_baseline(batch: Batch, source: str, lag: int, ring: Window, known: dict[str, Baseline]) -> Baseline:
+def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline | None:
+    """For a question whose instrument is not simply its whole value less the ring's."""
     if source in RIVALS:
         return Baseline(batch.own[source], ring)
     if source == "overall" and lag > 0 and batch.study.sequence.autocorrelated:
         # Only the mirror image in time is then as like this stimulus as the earlier one is.
         return Baseline(batch.own[source], batch.earlier(-lag, -lag))
-    return known[_column(source)]
-
-
-def _instruments(batch: Batch, source: str, baseline: Baseline, paired: Window) -> Floats:
-    """Equation 6."""
-    instruments = _term(baseline, paired).instruments
-    if source in RIVALS and batch.study.sequence.autocorrelated:
-        instruments -= _carried_error(batch, source, baseline.window, paired)
-    return instruments
-
-
-def _carried_error(batch: Batch, source: str, ring: Window, paired: Window) -> Floats:
-    """What the ring's errors would add to the baseline if its stimuli were as near as the earlier trial's."""
-    errors = batch.series(batch.own[source].waves * batch.waves[RIVALS[source]].conj())
-    totals, everyone = running_totals(batch.waves["stimulus"]), np.arange(len(batch.people) + 1)
-    nearness = [
-        (part.sum(totals) * batch.frame).real.sum(0) / max(part.sum(everyone).sum(), 1)
-        for part in (paired, ring)
-    ]
-    weights = ratio(errors.pairs(paired).sum(axis=0), errors.pairs(ring).sum(axis=0), 0.0)
-    carried = ring.sum(errors.totals) * (nearness[0] - nearness[1])
-    return np.asarray(batch.study.basis.curves(carried) * batch.units.each_row(weights)[:, None])
+    return None
 
 
 def _drift(batch: Batch, baseline: Baseline, lag: int) -> list[Floats]:
     """Equation 12's two steps: from the far ring to the near one, and from that to the last few trials."""
-    series: Series = baseline.series
+    series = baseline.series
     wanted = series.pairs(batch.earlier(lag, lag))
     near, far = (Baseline(series, batch.ring(ring, lag, SHORTEST_DRIFT_BLOCK)) for ring in (NEAR, FAR))
     if np.array_equal(near.window.stop, baseline.window.stop):
@@ -169,35 +153,59 @@ def _drift(batch: Batch, baseline: Baseline, lag: int) -> list[Floats]:
     return steps
 
 
+class Columns:
+    """Named blocks of columns, side by side."""
+
+    def __init__(self, blocks: Mapping[str, Floats]) -> None:
+        self.values = np.concatenate([block.T for block in blocks.values()]).T
+        self._names = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()])
+
+    def places(self, names: Iterable[str]) -> Ints:
+        return np.concatenate([np.flatnonzero(self._names == name) for name in names])
+
+    def mixtures(self, recipes: Sequence[Floats], cells: Groups) -> Floats:
+        """New columns, made by each cell's own matrix of coefficients."""
+        return np.hstack(
+            [recipe.T @ self.values[rows].T for recipe, rows in zip(recipes, cells.slices, strict=True)]
+        ).T
+
+
 def _hold_constant(
-    covariates: Term, outcome: Floats, terms: list[Term], cells: Groups, ridge: float
-) -> list[Term]:
-    """Equation 7: the outcome, as a term's curves, and then each term, less what the covariates explain."""
-    curves = np.concatenate([outcome[:, None], *(term.curves for term in terms)], axis=1)
-    instruments = _joined(terms).instruments
+    x: Columns, z: Columns, questions: Sequence[Question], cells: Groups
+) -> Iterator[tuple[Term, Floats]]:
+    """Equation 7: each question's term and outcome, less what its covariates explain. x starts with u."""
+    ridge = RIDGE * np.mean(x.values[:, 1] ** 2) + 1e-12
+    of_x, of_z = np.eye(x.values.shape[1]), np.eye(z.values.shape[1])
+    x_recipes, z_recipes = [], []
     for rows in cells.slices:
-        w, z = covariates.curves[rows], covariates.instruments[rows]
-        inverse = np.linalg.inv(z.T @ w + ridge * np.eye(w.shape[1]))
-        curves[rows] -= ((inverse @ (z.T @ curves[rows])).T @ w.T).T
-        instruments[rows] -= ((inverse.T @ (w.T @ instruments[rows])).T @ z.T).T
-    parts = zip(*(np.hsplit(part, len(terms)) for part in (curves[:, 1:], instruments)), strict=True)
-    return [Term(curves[:, 0], curves[:, 0]), *(Term(*part) for part in parts)]
+        products = z.values[rows].T @ x.values[rows]
+        x_parts, z_parts = [], []
+        for question in questions:
+            w, v = x.places(question.held), z.places(question.held)
+            own_x, own_z = x.places(["", question.curves]), z.places([question.instruments])
+            inverse = np.linalg.inv(products[v][:, w] + ridge * np.eye(len(w)))
+            x_parts.append(of_x[:, own_x] - of_x[:, w] @ inverse @ products[v][:, own_x])
+            z_parts.append(of_z[:, own_z] - of_z[:, v] @ (products[own_z][:, w] @ inverse).T)
+        x_recipes.append(np.hstack(x_parts))
+        z_recipes.append(np.hstack(z_parts))
+    both = (
+        np.hsplit(side.mixtures(recipes, cells), len(questions))
+        for side, recipes in ((x, x_recipes), (z, z_recipes))
+    )
+    for curves, instruments in zip(*both, strict=True):
+        yield Term(curves[:, 1:], instruments), curves[:, 0]
 
 
-def _residual(batch: Batch, curves: Floats, cells: Groups) -> Floats:
+def _residual(influence: Floats, curves: Floats, cells: Groups) -> Floats:
     """The influence values less their least-squares fit, scaled up for the degrees of freedom used."""
-    residual = batch.influence * batch.units.each_row((1 - batch.smoother.ranks / batch.units.sizes) ** -0.5)
+    residual = influence.copy()
     for rows in cells.slices:
         x = curves[rows]
         if len(x) > 4 * x.shape[1]:
             coefficients, _, rank, _ = np.linalg.lstsq(x.T @ x, x.T @ residual[rows], rcond=1e-9)
             residual[rows] = (residual[rows] - x @ coefficients) / np.sqrt(1 - rank / len(x))
-    return np.asarray(residual)
+    return residual
 
 
 def _information(term: Term) -> float:
     return float(term.instruments[:, 0] @ term.curves[:, 0])
-
-
-def _joined(terms: Iterable[Term]) -> Term:
-    return Term(*(np.concatenate(parts, axis=1) for parts in zip(*terms, strict=True)))

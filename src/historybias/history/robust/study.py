@@ -10,7 +10,14 @@ from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.history.curves import distances
 from historybias.history.robust.axis import Axis
-from historybias.history.robust.basis import Basis, Candidates, basis_of
+from historybias.history.robust.basis import (
+    HARMONICS,
+    Basis,
+    Candidates,
+    basis_of,
+    hinted_peak,
+    narrowest_peak,
+)
 from historybias.history.robust.influence import FEWEST_TRIALS, Errors, fit_errors
 from historybias.history.robust.model import Model
 from historybias.history.robust.sequence import Sequence
@@ -31,7 +38,6 @@ class Study:
     axis: Axis
     sequence: Sequence
     errors: Errors
-    basis: Basis
 
     @classmethod
     def of(cls, trials: Trials, model: Model) -> Self:
@@ -41,13 +47,31 @@ class Study:
         sequence = Sequence.of(trials, axis)
         errors = fit_errors(trials, sequence.groups, int(sequence.groups.max()) + 1)
         require_errors(errors)
-        harmonics = model.harmonics(axis, float(np.median(errors.error_sd[errors.error_sd > 0])))
-        return cls(trials, model, axis, sequence, errors, basis_of(trials.space.circular, harmonics))
+        return cls(trials, model, axis, sequence, errors)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """With enough harmonics for a fixed width, and for any narrow curve that the errors hint at."""
+        if not self.axis.space.circular:
+            return basis_of(False, HARMONICS[0])
+        influence = self.errors.influence[self.errors.rows]
+        hints = [
+            hinted_peak(self.axis.space.phase(self.distances(s, 1)[self.errors.rows]), influence)
+            for s in RIVALS
+        ]
+        peak = min(self.model.peak(self.axis), *hints)
+        return basis_of(
+            True, next((count for count in HARMONICS if narrowest_peak(count) <= peak), HARMONICS[-1])
+        )
 
     @cached_property
     def values(self) -> dict[str, Floats]:
         """Everything that may pull, under the name of its source."""
         return {name: self.trials.values(column) for name, column in self.columns.items()}
+
+    @cached_property
+    def phases(self) -> dict[str, Floats]:
+        return {name: self.axis.phase(values) for name, values in self.values.items()}
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -75,7 +99,12 @@ class Study:
     def distances(self, source: str, lag: int) -> Floats:
         """From each trial's stimulus to the source's value `lag` trials before, or NaN."""
         values = self.values["stimulus" if source == "overall" else source]
-        return distances(values, self.trials.neighbours(lag), self.values["stimulus"], self.trials.space)
+        neighbours = self._previous if lag == 1 else self.trials.neighbours(lag)
+        return distances(values, neighbours, self.values["stimulus"], self.trials.space)
+
+    @cached_property
+    def _previous(self) -> Ints:
+        return self.trials.neighbours(1)
 
     def analysed_distances(self, source: str, lag: int) -> Floats:
         apart = self.distances(source, lag)[self.errors.rows]

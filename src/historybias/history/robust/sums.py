@@ -57,13 +57,16 @@ class Sums:
         curves = self.information.shape[-1]
         parts = np.zeros(self.score.shape[-1] // curves)
         parts[: len(weights)] = weights[: len(parts)]
-        mix = np.kron(parts[:, None], np.eye(curves))
-        return replace(
-            self,
-            score=self.score @ mix,
-            variance=mix.T @ self.variance @ mix,
-            by_position=self.by_position @ mix,
-        )
+        return self._times((parts[:, None, None] * np.eye(curves)).reshape(-1, curves))
+
+    def recombined(self, matrix: Floats) -> Self:
+        """As if every set of instruments had been multiplied by `matrix`."""
+        each = np.kron(np.eye(self.score.shape[-1] // len(matrix)), matrix)
+        return replace(self._times(each), information=matrix.T @ self.information)
+
+    def _times(self, matrix: Floats) -> Self:
+        score, by_position = self.score @ matrix, self.by_position @ matrix
+        return replace(self, score=score, variance=matrix.T @ self.variance @ matrix, by_position=by_position)
 
     def beside(self, other: "Sums") -> "Sums":
         """Two sources' sums, as if they were two cells."""
