@@ -138,7 +138,8 @@ class MechanismQuestion(Question):
         from historybias.mechanisms.comparison import beats
 
         true, rivals = self._truth_and_rivals(experiment)
-        compared = compare(trials, **self.options | {"mechanisms": self._mechanisms(experiment)})
+        options: dict[str, Any] = self.options | {"mechanisms": self._mechanisms(experiment)}
+        compared = compare(trials, **options)
         worst_first = sorted(compared.fits, key=lambda fit: -fit.held_out.sum())
         best, standing = (
             {fit.model.mechanism.name: fit for fit in worst_first},

@@ -79,6 +79,14 @@ def test_the_density_sums_to_one_where_reports_jump(observer, previous):
     assert np.exp(observer.log_likelihood(trials)[1::2]).sum() * 0.1 == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("prior", ["none", "stimulus", "response"])
+def test_the_papers_observer_has_a_likelihood_too(prior):
+    observer = hb.HistoryObserver(
+        prior, kappa=5, p_stable=0.4, repulsion=4, guess_rate=0.05, missing_rate=0.02
+    )
+    assert_likelihood_matches_simulation(observer, hb.simulate(hb.CurveObserver(), 20, 1000, 1))
+
+
 def test_the_early_share_is_noise_before_the_pull_with_more_after_it():
     observer = hb.MechanismObserver("integration", "stimulus", noise_sd=10, early_share=0.4, **CURVE)
     trials = hb.simulate(observer, 1, 50, 0)

@@ -5,15 +5,19 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import i0e
 
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
+from historybias.observers.history.mechanisms import BUILT_IN, Axis
+from historybias.observers.history.model import SOURCES, HistoryModel, Situation, distances_to
 from historybias.observers.history.posterior import PeakTable
 from historybias.observers.history.recurrence import in_time_order, or_zero
 from historybias.observers.history.session import Session
 from historybias.observers.history.traits import ANY_SIZE, Observer
 from historybias.observers.shapes import dovm
+from historybias.trials.table import Trials
 
 _CONCENTRATION = 1.5
 
@@ -66,6 +70,30 @@ class HistoryObserver(Observer):
     def sources(self) -> set[str]:
         drawn = {self.prior} - {"none"} if self.p_stable else set()
         return drawn | ({"stimulus"} if self.repulsion else set())
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in ("kappa", "p_stable", "repulsion", "guess_rate")}
+
+    def log_likelihood(self, trials: Trials) -> Floats:
+        """Each trial's log density, given those before it, for a participant of average traits."""
+        session, axis, unit = self._average_session(trials), Axis.of(trials), trials.space.per_radian
+        errors = np.where(
+            trials.usable(), trials.space.difference(*map(trials.values, SOURCES[::-1])), np.nan
+        )
+        prior = _CONCENTRATION * self.kappa
+        sensory = session.full(np.nan_to_num(prior * session.precision(), nan=prior))
+        pasts = [distances_to(source, trials, 1) for source in SOURCES]
+        stimuli, bias, guesses = session.stimuli * unit, session.bias() * unit, session.full(self.guess_rate)
+        trial = Situation(axis, stimuli, bias, unit / np.sqrt(sensory), guesses, *pasts)
+        model = HistoryModel(
+            BUILT_IN["none" if self.prior == "none" else "bayesian-peak"], self.prior, ("repulsion",)
+        )
+        values = self.parameters | {"prior_sd": unit / np.sqrt(prior), "repulsion_width": 1.0}
+        [noise], [slope], *_ = model.undo(values, trial, np.nan_to_num(errors))
+        von_mises = np.exp(sensory * (np.cos(noise / unit) - 1)) / i0e(sensory)
+        density = ((1 - guesses) * slope * von_mises + guesses) / axis.span
+        return np.where(np.isnan(errors), np.nan, np.log(density + 1e-300))
 
     @classmethod
     def _positions(cls, session: Session) -> Floats:

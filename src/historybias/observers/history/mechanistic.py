@@ -116,10 +116,7 @@ class MechanismObserver(NoisyObserver):
 
     def log_likelihood(self, trials: Trials) -> Floats:
         """Each trial's log density, given those before it, for a participant of average traits."""
-        session = Session(
-            [self.average()], np.zeros(len(trials), dtype=np.int64), trials, np.random.default_rng(0)
-        )
-        model, values, trial = self._stages(session)
+        model, values, trial = self._stages(self._average_session(trials))
         errors = trials.space.difference(trials.values("response"), trials.values("stimulus"))
         rows, densities = np.flatnonzero(trials.usable() & ~np.isnan(errors)), np.full(len(trials), np.nan)
         trial = replace(trial, to_response=distances_to("response", trials, model.lags)).take(rows)

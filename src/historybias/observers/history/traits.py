@@ -89,10 +89,6 @@ class Observer:
         """What `fit_history` calls the way in which they do so."""
         raise NotImplementedError
 
-    def average(self) -> Self:
-        """The same observer without any differences between participants."""
-        return replace(self, amplitude_spread=0, noise_spread=0, own_bias=0, sittings=1, time_constant=None)
-
     def settings(self) -> dict[str, Any]:
         """The observer as JSON values."""
         return dict(vars(self))
@@ -113,6 +109,13 @@ class Observer:
         session = Session(observers, turns, design, rng)
         positions = cls._positions(session)
         return design.space.shift(1.0 if design.space.log else 0.0, positions * session.unit)
+
+    def _average_session(self, trials: Trials) -> Session:
+        """A run in which participants do not differ, so that nothing is drawn."""
+        average = replace(
+            self, amplitude_spread=0, noise_spread=0, own_bias=0, sittings=1, time_constant=None
+        )
+        return Session([average], np.zeros(len(trials), dtype=np.int64), trials, np.random.default_rng(0))
 
     @classmethod
     def _positions(cls, session: Session) -> Floats:
