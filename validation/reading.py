@@ -104,6 +104,7 @@ LINEAR = {
     "30% guesses": (uniform, observer(guesses=0.3)),
     "pure guessing": (uniform, observer(guesses=1)),
     "random walk": (walk, observer(slope=0.9)),
+    "a scale that ends too soon": (uniform, lambda rng, x: np.minimum(observer(noise=0.3)(rng, x), 1)),
     "one list for all, 7 steps": (one_list, in_steps(6, observer(slope=0.6, noise=0.1))),
 }
 

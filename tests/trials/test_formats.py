@@ -34,6 +34,7 @@ RESAVINGS = {
     "titles that name columns": lambda t: "ori and resp of who by trial\nsep=,\n\n" + csv_text(t),
     "empty rows": lambda t: csv_text(t).replace("\nP2,5,", "\n\n,,,\nP2,5,") + "\n\n",
     "trailing separators": lambda t: re.sub(r"(\d)\n", r"\1,\n", csv_text(t)),
+    "no line break between tables": lambda t: "".join(csv_text(x).rstrip() for _, x in t.groupby("who")),
     "inches": lambda t: csv_text(t.assign(screen="X")).replace("X", '24"'),
     "NumPy's header": lambda t: "# who,trial,ori,resp\n" + csv_text(t, sep=" ", header=False),
     "R's table": lambda t: t.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),

@@ -112,7 +112,7 @@ def test_data_that_describe_themselves(clean, assert_clean, tmp_path):
     table = clean.assign(
         late=clean.trial == 7, historybias=json.dumps(options | {"flags": "late", "where": "trial > 2"})
     )
-    write(pd.concat([table[:719], table[700:701], table[719:]]).iloc[:720], tmp_path / "first", ["a"])
+    write(pd.concat([table[:719], table[700:701]]), tmp_path / "first", ["a"])
     write(table, tmp_path / "study" / "data", list("abcdef"))
     (tmp_path / "study" / "list.csv").write_text("ori\n10\n")
     trials = hb.read_trials(tmp_path / "study", where="trial < 120")

@@ -164,3 +164,15 @@ def test_a_legacy_encoding_is_stated_and_can_be_named(read, raw):
     assert (len(assumed), len(assumed.labels("participant"))) == (720, 6)
     assert re.search("assumed.*cp1252", assumed.describe())
     assert "Łódź" in read(raw / "polish_windows.csv", encoding="cp1250").labels("participant")
+
+
+@pytest.mark.parametrize("name", ["split_rows.csv", "row_per_screen.csv"])
+def test_a_trials_rows_need_not_be_neighbours(read, raw, assert_clean, name):
+    assert_clean(read(pd.read_csv(raw / name).sample(frac=1, random_state=0)))
+
+
+def test_rows_that_disagree_on_the_stimulus_are_refused(read, raw):
+    table = pd.read_csv(raw / "row_per_screen.csv")
+    table.loc[4, "ori"] = 7
+    with pytest.raises(hb.InputError, match=r"row 4, column 'ori' is 90, but .*row 5, column 'ori' is 7"):
+        read(table)

@@ -59,7 +59,9 @@ def gather(source: Source, request: Request) -> Columns:
             refusals.values(), key=lambda x: "no column" in str(x), default=InputError("No file holds data.")
         )
     folders = [] if deep else [x for path in locations(source) for x in path.glob("[!.]*/") if x.is_dir()]
-    if unread := sum(not (folder / FILE_NAME).exists() for folder in folders):
+    searched = {file.path.parent.resolve() for file in files} if folders else set()
+    searched |= {parent for folder in searched for parent in folder.parents}
+    if unread := sum(x.resolve() not in searched and not (x / FILE_NAME).exists() for x in folders):
         gathering.notes.append(f"Left {counted(unread, 'subfolder')} unread.")
     counts = {"files": len(files) - len(refusals), "skipped_files": [] if request.described else [*refusals]}
     return gathering.named_from_files(counts)
@@ -151,6 +153,11 @@ class _Gathering:
 
     def _incomplete(self, file: File, partial: list[tuple[Sheet, list[str]]], alone: bool) -> InputError:
         (sheet, absent), *others = partial
+        if other := next((x for x, lacks in others if x.name == sheet.name and lacks != absent), None):
+            return InputError(
+                f"In {sheet.name}, the stimuli and the responses are vectors of different lengths, "
+                f"{sheet.vectors:,} and {other.vectors:,}. Cut the longer to the trials that were run."
+            )
         message = str(self._why(sheet, absent[0]))
         if others:
             message += f" Columns are also missing from {listed([x.name for x, _ in others], show=str)}."

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
@@ -50,19 +51,28 @@ def join_rows(columns: Columns) -> tuple[Columns, dict[str, int]]:
 
 def _first_rows(columns: Columns, stimulus: Floats, response: Floats, answer: str) -> Ints:
     """The first row of each row's trial: by trial number where that repeats, or else by the rows' pattern."""
-    rows, table = np.arange(columns.rows), columns.tables
-    apart = _differs(table, np.ones(len(rows), dtype=bool))
-    for role in ("participant", "block"):
-        for text in columns.request.texts(role):
-            codes = columns.labels(role, text, strict=False).codes
-            apart |= _differs(codes, codes >= 0)
+    rows, table, texts = np.arange(columns.rows), columns.tables, columns.request.texts
+    keys = [
+        table,
+        *(columns.labels(x, text, False).codes for x in ("participant", "block") for text in texts(x)),
+    ]
+    apart = np.any([_differs(key, key >= 0) for key in keys], axis=0)
+    shown, answered = ~np.isnan(stimulus), ~np.isnan(response)
     first = rows
-    for text in columns.request.texts("trial"):
+    for text in texts("trial"):
         number = columns.numbers("trial", text, strict=False)
         counted = ~np.isnan(number)
-        starts = apart | _differs(number, counted) | (counted & ~_seen_since(counted, apart))
+        starts = apart | _differs(number, counted) | ~_seen_since(counted, apart)
         first = np.where(counted, _latest(starts & counted), rows)
-    shown, answered = ~np.isnan(stimulus), ~np.isnan(response)
+        if not (shown & answered).all() and (~apart[1:] & (np.diff(number) < 0)).any():
+            # The rows were sorted, unless equal numbers are different trials because the count restarts.
+            key = pd.DataFrame(np.stack([*keys, number], axis=1)).groupby(
+                [*range(len(keys) + 1)], dropna=False
+            )
+            group = key.ngroup().to_numpy()
+            anywhere = np.where(counted, np.unique(group, return_index=True)[1][group], rows)
+            if not any(_disagree(values, anywhere).any() for values in (stimulus, response)):
+                first = anywhere
     if not (shown & ~answered).any():
         return first
     # A stimulus alone and then its response alone, or the same stimulus on each of a trial's screens.

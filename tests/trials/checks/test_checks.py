@@ -152,3 +152,26 @@ def test_an_unnamed_counter_shows_sorting_and_gaps(read, clean):
 def test_a_linear_error_is_no_response():
     table = durations([800, 1200, 1600])
     assert 'response="s + r"' in reading.refusal(table.eval("r = r - s"), "linear")
+
+
+@pytest.mark.parametrize(("rows", "drop"), [(slice(7, 8), []), (slice(5, None, 25), ["trial"])])
+def test_doubled_rows(read, clean, rows, drop):
+    with pytest.raises(hb.InputError, match="repeats the row above"):
+        read(pd.concat([clean, clean[rows]]).sort_index().drop(columns=drop), trial=None)
+
+
+def test_other_forms_of_the_error(read, clean):
+    error = (clean.resp - clean.ori + 90) % 180 - 90
+    with pytest.raises(hb.InputError, match="size of the error"):
+        read(clean.assign(resp=error.abs()))
+    with pytest.raises(hb.InputError, match=r"ori \+ resp"):
+        read(clean.assign(ori=clean.ori // 12 * 3 - 21, resp=error / 2))
+
+
+def test_a_pile_is_declared_as_the_file_has_it(read, clean):
+    with pytest.raises(hb.InputError, match='missing="resp=900"'):
+        read(
+            clean.assign(resp=10 * clean.resp.mask(clean.index % 9 == 0, 90)),
+            response="resp / 10",
+            inducer="ori",
+        )

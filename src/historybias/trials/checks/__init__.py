@@ -25,8 +25,8 @@ def check(trials: Trials, columns: Columns, rows: Ints) -> None:
     starts, session = np.flatnonzero(fresh), np.cumsum(fresh, dtype=np.int64) - 1
     responses.refuse_errors(pairs, trials.space)
     _refuse_mismatch(pairs, trials.space)
-    if columns.formulas[texts[1]].plain:
-        responses.refuse_piles(pairs, trials.space, codes.declaration(columns, "response", texts[1]))
+    _refuse_pile(pairs, trials, columns, rows)
+    responses.refuse_sizes_of_errors(pairs, trials.space)
     copies.refuse_copies(trials, columns, rows, session)
     if len(starts) > len(names):  # one of a participant's files may be at fault
         sessions = [f"{names[who[row]]} in {columns.parts[part[row]].name}" for row in starts]
@@ -46,6 +46,19 @@ def _refuse_mismatch(pairs: Pairs, space: Space) -> None:
         circular.refuse_mismatch(pairs, space)
         period.refuse_too_long(pairs, space.period)
         period.refuse_unrelated(pairs, space.period)
+
+
+def _refuse_pile(pairs: Pairs, trials: Trials, columns: Columns, rows: Ints) -> None:
+    if found := responses.pile(pairs, trials.space):
+        mend = "select the trials on which it was moved with where"
+        name, *others = columns.formulas[pairs.response_text].columns
+        written = np.unique(columns.written(name)[rows[trials.values("response") == found[0]]])
+        if not others and len(written) == 1 and np.isfinite(written[0]):
+            code = codes.declaration(columns, "response", name).format(
+                repr(float(written[0])).removesuffix(".0")
+            )
+            mend = f"declare it with {code}, or {mend}"
+        raise InputError(f"{found[1]}, a pile such as a dial leaves when it is never moved. If so, {mend}.")
 
 
 def _refuse_nothing_to_analyse(trials: Trials, columns: Columns) -> None:

@@ -1,6 +1,7 @@
 """Are some trials there twice? They would count as more people or more evidence than there are."""
 
 import math
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
-from historybias.trials.checks.pairs import CONVINCING
+from historybias.trials.checks.pairs import CONVINCING, excess
 from historybias.trials.columns import Columns
+from historybias.trials.parts import COUNTER
 from historybias.trials.table import Trials
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -39,6 +41,8 @@ def refuse_copies(trials: Trials, columns: Columns, rows: Ints, session: Ints) -
         chance = _chance(stimulus[own], response[own], (trials.space.period or math.inf) / grid)
         return max(_SHORTEST, math.ceil(1.5 * (2 * math.log(len(at)) + CONVINCING) / -math.log(chance)))
 
+    if "trial" not in trials.table:
+        _refuse_some_doubled(trials, columns, rows, session)
     length = needed(slice(100_000))
     while twins := _twins(_stretches(marks[telling], length)):
         if (longer := needed(session[at] == session[at[telling[twins[0]]]])) <= length:
@@ -92,6 +96,27 @@ def _refuse_doubled_rows(trials: Trials, columns: Columns, rows: Ints) -> None:
                 "as on nearly every trial, and responses come twice too. Name the column of trial numbers as "
                 "trial, so that each trial's rows are joined."
             )
+
+
+def _refuse_some_doubled(trials: Trials, columns: Columns, rows: Ints, session: Ints) -> None:
+    """A row like the one above it is a copy if it has its count too, or if such rows are beyond chance."""
+    stimulus, response = trials.values("stimulus"), trials.values("response")
+    again = ~_changes(stimulus) & ~_changes(session) & (np.abs(response - stimulus) > 0)
+    alike = again & ~_changes(response)
+    if not alike.any():
+        return
+    counted = np.zeros_like(alike)
+    with suppress(InputError):
+        stands = ~_changes(columns.written(COUNTER)[rows])
+        counted = alike & stands & (stands.mean() < 0.5)
+    rare = again.mean() < 0.2 and alike.sum() > 0.75 * again.sum() and len(np.unique(response[alike])) >= 13
+    if counted.any() or (rare and excess(alike.sum(), again.sum(), 0.3) > CONVINCING):
+        row = int(np.argmax(counted if counted.any() else alike))
+        raise InputError(
+            f"{columns.place(columns.request.texts('response')[0], rows[row])} repeats the row above it, in "
+            f"stimulus and response ({alike.sum():,} such repeats in all). Remove the copies, or name the "
+            "column of trial numbers as trial, so that each trial's rows are joined."
+        )
 
 
 def _refusal(trials: Trials, columns: Columns, rows: Ints, twins: Ints) -> InputError:

@@ -55,11 +55,12 @@ def sheets(text: str, name: str, named: str) -> Iterator[Sheet]:
     if not lines[row].strip():
         return
     if not headed:
-        header = by_position(len(_cells(lines[row], separator)))
-        table = _Table(name, text[start:], separator, len(header), row + 1)
-        yield Sheet(name, header, table.load, row + 1, preview=lines[row : row + 3])
+        table = _Table(name, text[start:], separator, len(_cells(lines[row], separator)), row + 1)
+        yield Sheet(name, by_position(table.width), table.load, row + 1, preview=lines[row : row + 3])
         return
-    pieces = _pieces(text, start, separator)
+    # Results that were appended with no line break have their header at the end of the row before.
+    header = re.escape(lines[row][:1000])
+    pieces = _pieces(re.sub(rf'{header}(?<=[\d"]{header})$', r"\n\g<0>", text, flags=re.M), start, separator)
     for i, (line, body, first_row) in enumerate(pieces):
         yield _sheet(f"{name}[{i + 1}]" if len(pieces) > 1 else name, line, body, separator, first_row)
 
