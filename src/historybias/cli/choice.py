@@ -7,6 +7,7 @@ import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.shared import READING, Flag, Out, Scheduler, Source, finish, read
 from historybias.common import parallel
+from historybias.trials.privacy import aliases
 
 
 @takes(reading=READING, fitting=OptionsOf(hb.fit_choice, "Fitting", shell_defaults={"model": "all"}))
@@ -54,8 +55,9 @@ def choice(
 
 def _experiments(sources: Sequence[Path], reading: Arguments) -> dict[str, hb.Trials]:
     names = [source.stem for source in sources]
+    names = list(map(aliases(names) or str, names))
     if len(set(names)) < max(len(names), 2):
         raise hb.InputError(
             f"--joint needs two or more sources with different names, but has {', '.join(names)}."
         )
-    return {source.stem: read([source], reading) for source in sources}
+    return {name: read([source], reading) for name, source in zip(names, sources, strict=True)}
