@@ -23,7 +23,7 @@ def describe(noise, people=12, length=600, guesses=0.0, seed=0, period=180, wind
     corrected = Corrected(errors, errors, 0.0, trials.values("response"))
     wanted = Wanted(window, bias_range, keep_trials=True)
     description = Description(trials, corrected, lambda source, distance, *level: 0 * distance, wanted)
-    tables = description.tables({}, [Factor("cue", ["a", "b"], level)])
+    tables = description.tables({}, [(Factor("cue", ["a", "b"], level), corrected)])
     return tables, tables["trials"].assign(cue=level)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -48,6 +49,11 @@ class Corrected:
     leverage: Floats | float
     responses: Floats
     as_they_are: bool = False
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The errors `after`, scaled up for the share of any pull that the correction took with it."""
+        return np.asarray(self.after / (1 - self.leverage))
 
 
 @dataclass(frozen=True)
@@ -96,25 +102,24 @@ class Description:
         residuals = trials.space.wrap(corrected.after - kept * pulls) / np.sqrt(kept)
         conditions = trials.codes("condition") if "condition" in trials.table else np.zeros(len(trials), int)
         self.noise: Noise = fit_noise(trials, residuals, self.distances["stimulus"], conditions)
-        self.errors = corrected.after / kept
-        self.drawn = Errors(trials, self.errors, self.noise.weights)
-        if corrected.as_they_are:
-            self.drawn = Errors.unweighted(trials, corrected.after)
 
-    def tables(self, controls: Mapping[str, Ints], factors: Sequence[Factor] = ()) -> dict[str, pd.DataFrame]:
-        """`controls` holds the neighbours of each control order, and `factors` the ways to split trials."""
-        splits = [Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64)), *factors]
+    def tables(
+        self, controls: Mapping[str, Ints], factors: Sequence[tuple[Factor, Corrected]] = ()
+    ) -> dict[str, pd.DataFrame]:
+        """`controls` holds the neighbours of each control order. Each factor has errors corrected by level."""
+        whole = Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64))
+        splits = [(whole, self.corrected), *factors]
         orders = {"previous": self.distances} | {
             name: self._distances(rows) for name, rows in controls.items()
         }
-        model_free = [self._model_free(against, split) for against in self.distances for split in splits]
+        model_free = [self._model_free(against, *split) for against in self.distances for split in splits]
         return {
             "curves": stack(self._curves(orders)),
             "effect_curves": stack(
                 block
                 for split in splits
                 for source in ("overall", *self.distances)
-                for block in self._effect_curves(source, split)
+                for block in self._effect_curves(source, *split)
             ),
             "stimulus_bias": self._stimulus_bias(),
             "model_free": stack(group for group, _ in model_free),
@@ -128,12 +133,16 @@ class Description:
         trials, table = self.trials, self.trials.table
         columns = {name: table[name] for name in ("participant", "block", "trial", "run") if name in table}
         columns |= {name: table[name] for name in ("stimulus", "response")}
-        own = {"error": self.corrected.before, "corrected_error": self.errors, "weight": self.noise.weights}
+        own = {
+            "error": self.corrected.before,
+            "corrected_error": self.corrected.errors,
+            "weight": self.noise.weights,
+        }
         own |= {f"distance_{against}": distance for against, distance in self.distances.items()}
         for name, column in {**trials.factors, **trials.moderators}.items():
             columns[unused_name(name, columns | own)] = table[column]
             columns[unused_name(f"previous_{name}", columns | own)] = table.groupby("run")[column].shift()
-        return pd.DataFrame(columns | own)[~np.isnan(self.errors)].reset_index(drop=True)
+        return pd.DataFrame(columns | own)[~np.isnan(self.corrected.errors)].reset_index(drop=True)
 
     def _distance(self, values: Floats, neighbours: Ints) -> Floats:
         distance = distances(values, neighbours, self.trials.values("stimulus"), self.trials.space)
@@ -143,23 +152,32 @@ class Description:
         history = {"stimulus": self.trials.values("stimulus"), "response": self.corrected.responses}
         return {against: self._distance(values, neighbours) for against, values in history.items()}
 
+    def _drawn(self, corrected: Corrected) -> Errors:
+        if corrected.as_they_are:
+            return Errors.unweighted(self.trials, corrected.after)
+        return Errors(self.trials, corrected.errors, self.noise.weights)
+
     def _curves(self, orders: Mapping[str, Mapping[str, Floats]]) -> Iterator[Columns]:
+        errors = self._drawn(self.corrected)
         for order, by_source in orders.items():
             for against, distance in by_source.items():
                 windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
                 source = "overall" if against == "stimulus" else against
                 yield {
                     **{"order": order, "against": against, "distance": windows.points},
-                    **self.drawn.along(windows, distance).interval("mean"),
+                    **errors.along(windows, distance).interval("mean"),
                     "fit": self.fit(source, windows.points) if order == "previous" else np.nan,
                     "scatter": np.sqrt(
                         windows.means(distance, self.noise.squares, self.noise.weights).clip(0)
                     ),
                 }
 
-    def _effect_curves(self, source: str, split: Factor) -> Iterator[Columns]:
+    def _effect_curves(self, source: str, split: Factor, corrected: Corrected) -> Iterator[Columns]:
         """A source's effect allows for the other's, so its curve shows the errors less the other's pull."""
-        distance, errors = self.distances["stimulus" if source == "overall" else source], self.drawn
+        distance, errors = (
+            self.distances["stimulus" if source == "overall" else source],
+            self._drawn(corrected),
+        )
         if rival := _RIVALS.get(source):
             pull = np.zeros(len(distance))
             for code, level in enumerate(split.levels):
@@ -185,7 +203,9 @@ class Description:
         windows = Windows.over(low, high if high > low else low + 1, None, space)
         columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
         for name, values in {"before": self.corrected.before, "after": self.corrected.after}.items():
-            curve = replace(self.drawn, values=values).along(windows, position).interval(name)
+            curve = (
+                replace(self._drawn(self.corrected), values=values).along(windows, position).interval(name)
+            )
             columns |= {
                 name: curve[name],
                 f"{name}_ci_low": curve["ci_low"],
@@ -193,7 +213,7 @@ class Description:
             }
         return pd.DataFrame(columns, copy=False)
 
-    def _model_free(self, against: str, split: Factor) -> tuple[Columns, Columns]:
+    def _model_free(self, against: str, split: Factor, corrected: Corrected) -> tuple[Columns, Columns]:
         """The mean error toward the source within the range, for the group and for each participant."""
         space, distance = self.trials.space, self.distances[against]
         low, high = self.wanted.bias_range or (0, space.period / 4 if space.period else np.inf)
@@ -201,7 +221,7 @@ class Description:
         inside = (
             (toward != 0) & (np.abs(distance) >= low * (1 - 1e-9)) & (np.abs(distance) <= high * (1 + 1e-9))
         )
-        values, counted = np.nan_to_num(toward * self.errors), self.noise.weights * inside
+        values, counted = np.nan_to_num(toward * corrected.errors), self.noise.weights * inside
         groups = self.trials.codes("participant"), split.codes, len(split.levels)
         ends = {"distance_low": float(low), "distance_high": float(high)}
         labels, weights = _rows_of(split)

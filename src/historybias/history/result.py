@@ -54,8 +54,8 @@ class HistoryResult(Result):
         Each `participant`'s estimate, `standard_error` and `n_trials` for each `source`, `lag` and cell of
         the conditions, with a column for each factor.
     lag_bins
-        For each `source`: the estimate for the lags from `first_lag` to `last_lag` together, corrected for
-        the number of rows, with `p_uncorrected` and `peak_distance`.
+        For each `source`: the estimate for the lags from `first_lag` to `last_lag` together, with
+        `p_uncorrected` and `peak_distance`. The bins beyond lag 1 are corrected for their number.
     fades
         For each `source` and `direction` ("attraction", "repulsion") that a bin shows: the `amplitude` at
         lag 1 of an exponential fade, and its `time_constant` in trials, each with an interval.

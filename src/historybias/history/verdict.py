@@ -98,17 +98,18 @@ def _on_older_trials(bins: pd.DataFrame, fades: pd.DataFrame) -> list[str]:
         return ["These data cannot test for a pull of older trials."]
     sentences = []
     for source, name in {"overall": "trials", "stimulus": "stimuli", "response": "responses"}.items():
-        rows, pulls = older[older["source"] == source].to_dict("records"), []
+        rows = older[older["source"] == source].to_dict("records")
+        stretches: dict[str, list[str]] = {}
         for direction, run in groupby(
-            rows, lambda row: row["p_value"] < ALPHA and _direction(row["amplitude"])
+            rows, lambda row: _direction(row["amplitude"]) * (row["p_value"] < ALPHA)
         ):
             lags = sorted({row[end] for row in run for end in ("first_lag", "last_lag")})
-            if direction:
-                pulls.append(f"{direction} the {name} {lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)} back")
+            stretches.setdefault(direction, []).append(f"{lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)}")
+        pulls = [f"{way} the {name} {' and '.join(lags)} back" for way, lags in stretches.items() if way]
         if pulls:
             times = [_fade(row) for row in fades.to_dict("records") if row["source"] == source]
             fading = f" ({'; '.join(times)})" if times else ""
-            sentences.append(f"Reports were {' and '.join(pulls)}{fading}.")
+            sentences.append(f"Reports were {', and '.join(pulls)}{fading}.")
     if not sentences:
         return [f"No pull of older trials, up to {older['last_lag'].max()} back, was found."]
     return [f"Further back, allowing for the number of bins of lags: r{sentences[0][1:]}", *sentences[1:]]

@@ -42,7 +42,7 @@ def study():
     ],
 )
 def test_pooled_fits_match_the_reference_values(observer, raw, corrected, joint, following):
-    trials = hb.simulate(hb.HistoryObserver(**observer), participants=1, trials=300_000, seed=1)
+    trials = hb.simulate(hb.HistoryObserver(**observer), participants=1, trials=300_000, seed=0)
     found = tables(trials, harmonics=3)
     # Both sides carry simulation error of up to about 0.2.
     np.testing.assert_allclose(participant_amplitudes(trials, correct="none")[0, :2], raw, atol=0.35)

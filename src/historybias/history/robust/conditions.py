@@ -16,8 +16,8 @@ from historybias.history.robust.designs import Design, Factor, designs
 from historybias.history.robust.effect import Effect
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.inference import Inference, spanning
-from historybias.history.robust.influence import fit_errors
-from historybias.history.robust.study import SOURCES
+from historybias.history.robust.influence import Errors, fit_errors
+from historybias.history.robust.study import SOURCES, Study
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Split:
     source: str
     lag: int
     design: Design
+    errors: Errors
     effect: Effect
     selection: Floats | None
 
@@ -61,16 +62,31 @@ def split(
     findings: Findings, design: Design, questions: Sequence[Question], measured: bool = False
 ) -> list[Split]:
     """The effects in each cell of a design. `measured` says that its moderator was not assigned."""
-    errors = fit_errors(findings.study.trials, design.cells(), math.prod(design.shape))
+    errors = _errors_by_cell(findings.study, design)
     selection = decisions.selection_factors(findings.study, errors) if measured and len(errors.rows) else None
     if selection is not None and design.conditions:
         # That conditions differ in noise is no selection. Only what changes along the moderator can be.
         by_condition = selection.reshape(-1, design.shape[-1])
         selection = np.ravel(by_condition / by_condition.mean(axis=1, keepdims=True))
     return [
-        Split(source, lag, design, replace(effect, own_widths=decisions.widths_differ(effect)), selection)
+        Split(
+            source,
+            lag,
+            design,
+            errors,
+            replace(effect, own_widths=decisions.widths_differ(effect)),
+            selection,
+        )
         for (source, lag), effect in findings.ask(questions, errors, by_cell=True).items()
     ]
+
+
+def _errors_by_cell(study: Study, design: Design) -> Errors:
+    """Each cell's own stimulus-specific bias is fitted on top of its participant's, which has more trials."""
+    trials, shared = study.trials, study.errors.bias
+    corrected = trials.table.assign(response=trials.space.shift(trials.values("response"), -shared))
+    errors = fit_errors(replace(trials, table=corrected), design.cells(), math.prod(design.shape))
+    return replace(errors, bias=errors.bias + shared)
 
 
 def splits_by_lag(

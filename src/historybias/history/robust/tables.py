@@ -17,7 +17,8 @@ from historybias.history.robust.controls import controls
 from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.free_curve import FreeCurve
-from historybias.history.robust.study import SOURCES
+from historybias.history.robust.influence import Errors
+from historybias.history.robust.study import SOURCES, Study
 
 Effects = Mapping[Question, Effect]
 
@@ -116,7 +117,7 @@ def _description(
     wanted: Wanted,
 ) -> dict[str, pd.DataFrame]:
     """The tables that assume no shape, beside the very curves that `effects` and `conditions` report."""
-    study, units = findings.study, findings.study.errors.smoother
+    study = findings.study
     nearest = {
         question: effect
         for question, effect in effects.items()
@@ -134,13 +135,30 @@ def _description(
         effect, weights = reported[source, factor, level]
         return findings.curve(effect, distance, weights) if weights @ effect.measured else distance * np.nan
 
-    leverage = np.zeros(len(study.trials))
-    leverage[study.errors.rows] = units.groups.each_row(units.ranks / units.groups.sizes)
-    corrected = Corrected(*accounting.errors_before_and_after(study), leverage, study.values["response"])
     named = replace(study.trials, inducers={name: study.columns[name] for name in study.inducers})
     inducer_lag = next((lag for source, lag in effects if source not in SOURCES), 0)
-    factors = [factor for split in splits if split.source == "overall" for factor, _ in split.levels]
+    corrected, factors = _corrected(study, study.errors), []
+    for split in (split for split in splits if split.source == "overall" and split.levels):
+        by_cell = _corrected(study, split.errors)
+        factors += [(factor, by_cell) for factor, _ in split.levels]
+        if not split.design.bins and all(factor.trial != "previous" for factor in split.design.factors):
+            corrected = by_cell  # Conditions may each have a stimulus-specific bias of their own.
     return Description(named, corrected, fit, wanted, inducer_lag).tables(controls, factors)
+
+
+def _corrected(study: Study, by_cell: Errors) -> Corrected:
+    """Each analysed error less its cell's bias, which is its participant's where the cell has none."""
+    before, _ = accounting.errors_before_and_after(study)
+    terms, shares = np.zeros((2, 2, len(before)))
+    for place, errors in enumerate((study.errors, by_cell)):
+        units, ranks = errors.smoother.groups, errors.smoother.ranks
+        terms[place, errors.rows] = units.each_row(ranks)
+        shares[place, errors.rows] = units.each_row(1 / units.sizes)
+    # The cell's terms are fitted to its own trials, and any further ones to all of the participant's.
+    leverage = terms[1] * shares[1] + np.maximum(terms[0] - terms[1], 0) * shares[0]
+    return Corrected(
+        before, study.trials.space.wrap(before - by_cell.bias), leverage, study.values["response"]
+    )
 
 
 def _individuals(names: Sequence[str], question: Question, effect: Effect) -> Columns:

@@ -33,14 +33,20 @@ def time_course_tables(
     fades: list[Columns] = []
     for source in SOURCES:
         binned = [over_lags(findings, effects, source, *pair) for pair in ends]
-        tests = [effect.test(family=len(SOURCES) * len(ends)) for effect in binned]
+        # Lag 1 has the verdict's own correction, so it is no member of the older bins' family.
+        tests = [
+            binned[0].test(),
+            *(effect.test(family=len(SOURCES) * len(binned[1:])) for effect in binned[1:]),
+        ]
         bins += [
             {"source": source, "first_lag": first, "last_lag": last, **tested.columns()}
             | {"p_uncorrected": tested.p_uncorrected, "peak_distance": effect.candidates.peaks[effect.best]}
             for (first, last), effect, tested in zip(ends, binned, tests, strict=True)
         ]
         # A fade is fitted for each direction that some bin shows, the nearer one first.
-        signs = list(dict.fromkeys(np.sign(one.value[0]) for one in tests if one.p_value[0] < ALPHA))
+        levels = [ALPHA / len(SOURCES), *[ALPHA] * len(binned[1:])]
+        clear = [one for one, level in zip(tests, levels, strict=True) if one.p_value[0] < level]
+        signs = list(dict.fromkeys(np.sign(one.value[0]) for one in clear))
         if signs and findings.study.model.shape != "free":
             shared = int(np.argmin(sum(effect.search.deficits for effect in binned)))
             by_lag = [effects[source, lag] for lag in range(1, lags + 1)]

@@ -13,7 +13,7 @@ from historybias.report.history.figures import MARKS, dashes, mark
 from historybias.report.lookup import axis_unit, rows, space_of
 
 _LONGEST_NAME = 18
-_LEGEND_LETTERS = 46
+_LEGEND_LETTERS = 52
 
 
 def effect(
@@ -27,7 +27,7 @@ def effect(
     """A source's sliding means with their bands and fits: for all trials, or at each level of a factor."""
     alike = rows(result.effect_curves, factor=factor, folded=folded, is_difference=differences)
     levels = rows(alike, source=source).groupby("level", sort=False)
-    names = [style.label(level, _LONGEST_NAME) for level, _ in levels]
+    names = [style.label(level, _LEGEND_LETTERS - 8) for level, _ in levels]
     for place, (_, curve) in enumerate(levels):
         colour = style.colour(place + 2 * differences) if factor else mark(result, source)[0]
         _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
@@ -84,7 +84,10 @@ def stimulus_bias(axes: Axes, result: HistoryResult) -> None:
 
 
 def _sliding_mean(axes: Axes, curve: pd.DataFrame, colour: str, name: str, line: str) -> None:
-    distance, mean, low, high = curve[["distance", "mean", "ci_low", "ci_high"]].to_numpy().T
+    # With few distinct stimuli, neighbouring windows hold the same trials or none. Each run is one point.
+    runs = curve[["distance", "mean", "ci_low", "ci_high"]].dropna(subset="mean").to_numpy()
+    firsts = np.flatnonzero(~np.isclose(runs[:, 1], np.append(np.inf, runs[:, 1])[:-1], 1e-9, 1e-12))
+    distance, mean, low, high = (np.add.reduceat(runs, firsts) / np.diff([*firsts, len(runs)])[:, None]).T
     style.band(axes, distance, low, high, colour)
     axes.plot(distance, mean, color=colour, linestyle=line, label=name)
 

@@ -30,7 +30,7 @@ def section(result: HistoryResult) -> Section:
         return Section(title, [advice], folded=True)
     caption = "Lag 1 is the previous trial. Vertical lines are 95% intervals."
     if _is_binned(result):
-        caption += " Each point is the mean of a bin of lags, and its interval allows for the number of bins."
+        caption += " Each point is the mean of a bin of lags, and beyond lag 1 it allows for their number."
     if len(result.fades):
         caption += " Curves are the fitted fades."
     pictures = [Picture("lags", "Amplitude by lag", partial(_panel, result=result, sources=SOURCES), caption)]
@@ -57,7 +57,7 @@ def section(result: HistoryResult) -> Section:
         title,
         [
             *pictures,
-            Table(result.lag_bins, "Bins of lags, corrected for their number", bins),
+            Table(result.lag_bins, "Bins of lags, corrected for their number beyond lag 1", bins),
             Table(result.fades, "Fades: a pull falls to 37% in one time constant", fades),
             Table(effects.sort_values("lag", kind="stable"), "Each lag, uncorrected", each, folded=True),
         ],
