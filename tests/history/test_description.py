@@ -20,7 +20,7 @@ def describe(noise, people=12, length=600, guesses=0.0, seed=0, period=180, wind
     errors = np.where(guessed, rng.uniform(-90, 90, size), errors)
     table = pd.DataFrame({"s": stimulus, "r": stimulus + errors, "p": np.arange(size) // length})
     trials = hb.read_trials(table, stimulus="s", response="r", participant="p", period=period)
-    corrected = Corrected(errors, errors, 0.0, trials.values("response"))
+    corrected = Corrected(errors, errors, errors, errors, 1.0, trials.values("response"))
     wanted = Wanted(window, bias_range, keep_trials=True)
     description = Description(trials, corrected, lambda source, distance, *level: 0 * distance, wanted)
     tables = description.tables({}, [(Factor("cue", ["a", "b"], level), corrected)])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -36,24 +35,23 @@ class Corrected:
     ----------
     before, after
         The error with and without the stimulus-specific bias.
-    leverage
-        The share of the trial's own error that went into fitting that bias.
+    errors, by_source
+        The errors `after`, with what the correction took of the overall pull given back, or of the sources'.
+    noise_scale
+        The factor that gives the noise in `errors` the SD that it had before any fitting.
     responses
         The responses that serve as history.
-    as_they_are
-        Whether curves average the errors `after` with no regard to guesses or to the leverage.
+    keeps_guesses
+        Whether the method's curves count guesses like other trials.
     """
 
     before: Floats
     after: Floats
-    leverage: Floats | float
+    errors: Floats
+    by_source: Floats
+    noise_scale: Floats | float
     responses: Floats
-    as_they_are: bool = False
-
-    @cached_property
-    def errors(self) -> Floats:
-        """The errors `after`, scaled up for the share of any pull that the correction took with it."""
-        return np.asarray(self.after / (1 - self.leverage))
+    keeps_guesses: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,16 +95,14 @@ class Description:
         for name, column in trials.inducers.items():
             self.distances[name] = self._distance(trials.values(column), trials.neighbours(inducer_lag))
         pulls = sum(np.nan_to_num(fit(source, distance)) for source, distance in self.distances.items())
-        # Fitting the stimulus-specific bias takes its share of a pull, and of the noise's variance.
-        kept = 1 - corrected.leverage
-        residuals = trials.space.wrap(corrected.after - kept * pulls) / np.sqrt(kept)
+        residuals = trials.space.wrap(corrected.by_source - pulls) * corrected.noise_scale
         conditions = trials.codes("condition") if "condition" in trials.table else np.zeros(len(trials), int)
         self.noise: Noise = fit_noise(trials, residuals, self.distances["stimulus"], conditions)
 
     def tables(
         self, controls: Mapping[str, Ints], factors: Sequence[tuple[Factor, Corrected]] = ()
     ) -> dict[str, pd.DataFrame]:
-        """`controls` holds the neighbours of each control order. Each factor has errors corrected by level."""
+        """`controls` holds the neighbours of each control order. Each factor comes with its own errors."""
         whole = Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64))
         splits = [(whole, self.corrected), *factors]
         orders = {"previous": self.distances} | {
@@ -153,8 +149,8 @@ class Description:
         return {against: self._distance(values, neighbours) for against, values in history.items()}
 
     def _drawn(self, corrected: Corrected) -> Errors:
-        if corrected.as_they_are:
-            return Errors.unweighted(self.trials, corrected.after)
+        if corrected.keeps_guesses:
+            return Errors.unweighted(self.trials, corrected.errors)
         return Errors(self.trials, corrected.errors, self.noise.weights)
 
     def _curves(self, orders: Mapping[str, Mapping[str, Floats]]) -> Iterator[Columns]:
@@ -183,7 +179,7 @@ class Description:
             for code, level in enumerate(split.levels):
                 rows = split.codes == code
                 pull[rows] = self.fit(rival, self.distances[rival][rows], split.name, level)
-            errors = replace(errors, values=errors.values - np.nan_to_num(pull))
+            errors = replace(errors, values=corrected.by_source - np.nan_to_num(pull))
         windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
         whole, folded = errors.by_level(windows, distance, split.codes, len(split.levels))
         fits = np.array([self.fit(source, windows.points, split.name, level) for level in split.levels])

@@ -59,9 +59,9 @@ def published_tables(
     def fitted(source: str, distance: Floats, factor: str = "", level: str = "") -> Floats:
         return by_lag[1].reported_curve(tables.SOURCES[source], distance)
 
-    # The curves are drawn as the paper draws them: with every trial, and no allowance for the correction.
+    errors, noise_scale = prepared.errors, (1 - prepared.leverage) ** -0.5
     corrected = Corrected(
-        prepared.raw, prepared.errors, prepared.leverage, prepared.responses, as_they_are=True
+        prepared.raw, errors, errors, errors, noise_scale, prepared.responses, keeps_guesses=True
     )
     description = Description(trials, corrected, fitted, wanted or Wanted())
     controls = [{"control": order, **tables.estimates(fits[order, 1])} for order in ("next", "shuffled")]

@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from historybias.common.arrays import Floats, Ints
 from historybias.common.tidy import Columns, stack
 from historybias.history.curves import folded_error, shuffled_neighbours
-from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted
+from historybias.history.description import Wanted
 from historybias.history.result import DIFFERENCE
 from historybias.history.robust import accounting, decisions
 from historybias.history.robust.conditions import Split
 from historybias.history.robust.controls import controls
-from historybias.history.robust.effect import WHOLE, Effect
+from historybias.history.robust.describing import descriptive_tables
+from historybias.history.robust.effect import Effect
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.free_curve import FreeCurve
-from historybias.history.robust.influence import Errors
-from historybias.history.robust.study import SOURCES, Study
+from historybias.history.robust.study import SOURCES
 
 Effects = Mapping[Question, Effect]
 
@@ -102,63 +101,11 @@ def robust_tables(
             [s for (s, _), curve in curves.items() if decisions.misfits(curve)],
             [one for family in splits for one in family],
         ),
-        **_description(findings, effects, splits[0], orders, wanted),
+        **descriptive_tables(findings, effects, splits[0], orders, wanted),
         **accounting.tables(
             study, np.max([effect.pool.trials[:, 0] for effect in findings.measured.values()], axis=0)
         ),
     }
-
-
-def _description(
-    findings: Findings,
-    effects: Effects,
-    splits: Sequence[Split],
-    controls: Mapping[str, Ints],
-    wanted: Wanted,
-) -> dict[str, pd.DataFrame]:
-    """The tables that assume no shape, beside the very curves that `effects` and `conditions` report."""
-    study = findings.study
-    nearest = {
-        question: effect
-        for question, effect in effects.items()
-        if question[1] == 1 or question[0] not in SOURCES
-    }
-    reported = {
-        (source, EVERY_TRIAL, EVERY_TRIAL): (effect, WHOLE[0]) for (source, _), effect in nearest.items()
-    }
-    for split in splits:
-        for factor, rows in split.levels:
-            for level, weights in zip(factor.levels, rows, strict=True):
-                reported[split.source, factor.name, level] = split.effect, weights
-
-    def fit(source: str, distance: Floats, factor: str = EVERY_TRIAL, level: str = EVERY_TRIAL) -> Floats:
-        effect, weights = reported[source, factor, level]
-        return findings.curve(effect, distance, weights) if weights @ effect.measured else distance * np.nan
-
-    named = replace(study.trials, inducers={name: study.columns[name] for name in study.inducers})
-    inducer_lag = next((lag for source, lag in effects if source not in SOURCES), 0)
-    corrected, factors = _corrected(study, study.errors), []
-    for split in (split for split in splits if split.source == "overall" and split.levels):
-        by_cell = _corrected(study, split.errors)
-        factors += [(factor, by_cell) for factor, _ in split.levels]
-        if not split.design.bins and all(factor.trial != "previous" for factor in split.design.factors):
-            corrected = by_cell  # Conditions may each have a stimulus-specific bias of their own.
-    return Description(named, corrected, fit, wanted, inducer_lag).tables(controls, factors)
-
-
-def _corrected(study: Study, by_cell: Errors) -> Corrected:
-    """Each analysed error less its cell's bias, which is its participant's where the cell has none."""
-    before, _ = accounting.errors_before_and_after(study)
-    terms, shares = np.zeros((2, 2, len(before)))
-    for place, errors in enumerate((study.errors, by_cell)):
-        units, ranks = errors.smoother.groups, errors.smoother.ranks
-        terms[place, errors.rows] = units.each_row(ranks)
-        shares[place, errors.rows] = units.each_row(1 / units.sizes)
-    # The cell's terms are fitted to its own trials, and any further ones to all of the participant's.
-    leverage = terms[1] * shares[1] + np.maximum(terms[0] - terms[1], 0) * shares[0]
-    return Corrected(
-        before, study.trials.space.wrap(before - by_cell.bias), leverage, study.values["response"]
-    )
 
 
 def _individuals(names: Sequence[str], question: Question, effect: Effect) -> Columns:

@@ -25,20 +25,20 @@ def effect(
     differences: bool = False,
 ) -> None:
     """A source's sliding means with their bands and fits: for all trials, or at each level of a factor."""
-    alike = rows(result.effect_curves, factor=factor, folded=folded, is_difference=differences)
-    levels = rows(alike, source=source).groupby("level", sort=False)
+    table = rows(result.effect_curves, source=source, factor=factor, folded=folded, is_difference=differences)
+    levels = table.groupby("level", sort=False)
     names = [style.label(level, _LEGEND_LETTERS - 8) for level, _ in levels]
     for place, (_, curve) in enumerate(levels):
         colour = style.colour(place + 2 * differences) if factor else mark(result, source)[0]
         _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
         fit = {"color": colour if factor else style.INK, "linewidth": 1.1, "linestyle": "--"}
         axes.plot(curve["distance"].to_numpy(), curve["fit"].to_numpy(), **fit)
-    if alike["fit"].notna().any():
+    if table["fit"].notna().any():
         axes.plot([], [], color=style.INK, linewidth=1.1, linestyle="--", label="fit")
     against = "stimulus" if source == "overall" else source
     name = f"previous {against}" if source in SOURCES else style.label(source, _LONGEST_NAME)
     quantity = "Difference in error" if differences else "Error toward it" if folded else "Corrected error"
-    axes.set(ylim=_limits(alike, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
+    axes.set(ylim=_limits(table, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
     _distance_axis(axes, result, name, folded)
     style.legend(axes, max(1, _LEGEND_LETTERS // (max(map(len, names), default=0) + 6)))
 
