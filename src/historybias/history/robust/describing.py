@@ -71,7 +71,7 @@ def _corrected(study: Study, stages: Sequence[Errors], pulls: Floats) -> Correct
     pull, left = pulls[:, 0], survivors[:, 0]
     for stage in (stage for stage in stages if len(stage.rows)):
         rows, units, ranks = stage.rows, stage.smoother.groups, stage.smoother.ranks
-        survivors[rows] = stage.smoother.residual(survivors[rows])
+        survivors[rows] = stage.smoother.remove(survivors[rows])
         weighted = (stage.weight * left)[rows]
         size = np.maximum(units.sum(weighted * left[rows]), _LEAST_LEFT * units.sum(pull[rows] ** 2))
         amplitude[rows] = units.each_row(ratio(units.sum(weighted * np.nan_to_num(after[rows])), size, 0))
