@@ -72,6 +72,20 @@ def analysis(observer=OBSERVER, design=None, read=None, compared=False, **option
     return work
 
 
+def mechanisms(models, **options):
+    """The literal version fits one model, so its time for several is extrapolated."""
+
+    def work(people):
+        table = saved(hb.simulate(hb.MechanismObserver(), people, TRIALS))
+        return Work(
+            lambda: hb.fit_history(hb.read_trials(table, **COLUMNS), **options),
+            ["history", "trials.csv", *flags(COLUMNS | options)],
+            lambda: models * people * literal.fitted_participant(),
+        )
+
+    return work
+
+
 def saving(people):
     result = hb.analyze(hb.simulate(OBSERVER, people, TRIALS))
     return Work(lambda: result.save("out"))
@@ -149,6 +163,8 @@ FEATURES = {
     "Linear feature": (analysis(hb.CurveObserver(0.02), LINE | {"stimulus_range": (1, 2)}, LINE), STUDIES),
     "With sensitivity": (analysis(sensitivity=True), STUDIES),
     "With design check": (analysis(check_design=True, workers=1), STUDIES[:2]),
+    "One mechanism": (mechanisms(1, mechanisms="integration", toward="response", extras="none"), (1, 30)),
+    "Default comparison of mechanisms": (mechanisms(12), (1, 30, 300, 1000)),
     "Save with report": (saving, STUDIES),
     "Load": (loading, STUDIES),
     "Power, 5 experiments": (power, STUDIES),

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import historybias as hb
-from tests.plain import choice, observer, published
+from tests.plain import choice, mechanisms, observer, published
 
 NELDER_MEAD_EVALUATIONS = 29_000
 
@@ -41,6 +41,13 @@ def power_grid():
         return [published.fit(some, errors) for some in (distances[:1], distances[1:], distances)]
 
     return min(240 * 60 * (225 * simulated_trial() + _best(fit)), 16 * 60)
+
+
+@cache
+def fitted_participant():
+    """One mechanism alone, with no stimulus-specific bias, held-out likelihood or intervals."""
+    table = hb.simulate(hb.MechanismObserver(), 30, 360).table
+    return _best(lambda: mechanisms.fit(table), 1) / 30
 
 
 @cache

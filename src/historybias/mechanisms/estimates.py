@@ -19,6 +19,7 @@ from historybias.mechanisms.likelihood import CONDITION, study_likelihood
 from historybias.mechanisms.noise import Described
 from historybias.observers.history.model import HistoryModel
 
+_LEAST_INFORMATION = 1.0  # on the optimiser's scale
 _STRENGTH = Parameter((-9, 11), (1, 1))
 
 
@@ -125,10 +126,10 @@ def _estimates(
     points = whole + corrected * (whole - halves)
     values = layout.decode(np.clip(points, layout.low, layout.high))
     interval = jackknife_interval(points[0], points[1:])
-    low, high = (
-        np.where(inside, layout.decode(np.clip(end, layout.low, layout.high)), np.nan)
-        for end in (interval.ci_low, interval.ci_high)
-    )
+    # Where the data say nothing, as about the width of no pull, leaving some out moves nothing either.
+    known = fit.terms.curvatures.sum(axis=0).diagonal() > _LEAST_INFORMATION
+    ends = np.where(known, [interval.ci_low, interval.ci_high], [layout.low, layout.high])
+    low, high = np.where(inside, layout.decode(np.clip(ends, layout.low, layout.high)), np.nan)
     status = np.select(
         [~layout.free, ~inside, (low == layout.lowest) & (high == layout.highest)],
         ["fixed", "at bound", "not identified"],

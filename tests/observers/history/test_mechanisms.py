@@ -6,6 +6,7 @@ from scipy import stats
 
 import historybias as hb
 from tests.observers.contract import assert_likelihood_matches_simulation
+from tests.plain import mechanisms as plain
 
 LINE = {"period": "linear", "stimulus_range": (2, 10)}
 NOISE = {"noise_sd": 10, "tail_weight": 0.15, "guess_rate": 0.03, "cardinal_bias": 4, "oblique_effect": 1}
@@ -85,6 +86,15 @@ def test_the_papers_observer_has_a_likelihood_too(prior):
         prior, kappa=5, p_stable=0.4, repulsion=4, guess_rate=0.05, missing_rate=0.02
     )
     assert_likelihood_matches_simulation(observer, hb.simulate(hb.CurveObserver(), 20, 1000, 1))
+
+
+def test_the_likelihood_is_that_of_the_literal_grid():
+    observer = hb.MechanismObserver(noise_sd=10, tail_weight=0.1, guess_rate=0.05, **CURVE)
+    trials = hb.simulate(observer, 1, 500, 0)
+    stimuli, responses = trials.values("stimulus"), trials.values("response")
+    errors, distances = plain.wrap(responses - stimuli)[1:], plain.wrap(responses[:-1] - stimuli[1:])
+    literal = plain.log_likelihood(errors, distances, 5, 3, 10, 10, 0.05)
+    assert observer.log_likelihood(trials)[1:] == pytest.approx(literal, abs=0.01)
 
 
 def test_the_early_share_is_noise_before_the_pull_with_more_after_it():

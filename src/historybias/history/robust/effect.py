@@ -30,7 +30,8 @@ class Effect:
     Attributes
     ----------
     sums, recombination, candidates
-        What the trials say, the mixture of the instruments that it is in, and the curves that may describe it.
+        What the trials say, the mixture of the instruments that it is in, and the curves that may describe
+        it.
     weights, pool, search
         Each participant's weight in each cell, the amplitudes at every width, and the choice of one.
     largest_error

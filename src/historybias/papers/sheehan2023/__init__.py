@@ -3,7 +3,7 @@
 import historybias as hb
 from historybias.common.citations import SHEEHAN_2023
 from historybias.papers.draft import Draft
-from historybias.papers.sheehan2023 import artefacts, experiment, observers, separation
+from historybias.papers.sheehan2023 import artefacts, experiment, likelihoods, observers, separation
 from historybias.papers.sheehan2023.studies import Studies
 
 TITLE = "Sheehan and Serences (2023), reproduced"
@@ -30,3 +30,4 @@ def write(draft: Draft) -> None:
     separation.autocorrelation(draft, studies)
     if trials is not None:
         experiment.write(draft, trials)
+        likelihoods.write(draft, trials)
