@@ -1,13 +1,75 @@
-"""Tests of the source of a history bias that trust no mechanism."""
+"""Tests of the source that trust no mechanism, and use the errors' scatter as well as their mean."""
 
+from collections.abc import Iterator
+from copy import copy
+
+import numpy as np
 import pandas as pd
 
-from historybias.history.analysis import estimate
+from historybias.common.arrays import Floats
+from historybias.history.robust.batch import Batch
+from historybias.history.robust.estimation import Findings, effect_of, estimate_lag_one
+from historybias.history.robust.groups import Smoother
+from historybias.history.robust.model import Model
+from historybias.history.robust.regression import Evidence, covariates, regress
+from historybias.history.robust.study import RIVALS
+from historybias.history.robust.sums import collect
 from historybias.trials.table import Trials
+
+MEAN_SHARE = 0.6  # Of the significance level. The test of the scatter has the rest.
 
 
 def source_tests(trials: Trials) -> pd.DataFrame:
-    """For the previous stimulus and the previous response, the `p_value` of an effect of its own."""
-    effects = estimate(trials).effects
-    own = effects[effects["source"].isin(["stimulus", "response"])]
-    return own[["source", "p_value"]].reset_index(drop=True)
+    """For the previous stimulus and the previous response, the `p_value` of an effect of its own.
+
+    `p_mean` is the test of `analyze`. `p_scatter` is the best test for a pull that acts on the noisy sample.
+    `p_value` pays for making both, but not for there being two sources.
+    """
+    findings = estimate_lag_one(trials, Model())
+    mean = np.array([findings.effects[source].test().p_value[0] for source in RIVALS])
+    # The adjustment for stimuli that linger is worked out for the mean alone.
+    scatter = np.full(2, np.nan) if findings.study.sequence.autocorrelated else _scatter_p_values(findings)
+    either = np.minimum(np.fmin(mean / MEAN_SHARE, scatter / (1 - MEAN_SHARE)), 1)
+    return pd.DataFrame(
+        {
+            "source": list(RIVALS),
+            "p_value": np.where(np.isnan(scatter), mean, either),
+            "p_mean": mean,
+            "p_scatter": scatter,
+            "n_participants": [findings.effects[source].counts()["n_participants"][0] for source in RIVALS],
+        }
+    )
+
+
+def _scatter_p_values(findings: Findings) -> Floats:
+    study = findings.study
+
+    def evidence(batch: Batch) -> Iterator[tuple[str, Evidence]]:
+        # Older trials may shift the mean or act on the sample, so both are held constant.
+        mean, scatter = _as_scores(batch)
+        shifts = {f"{name}, shift": term for name, term in covariates(mean, 1).items()}
+        yield from regress(scatter, 1, list(RIVALS), False, bool(findings.drift), shifts).items()
+
+    sums = collect(study, study.errors, evidence, by_cell=False)
+    effects = (findings.protected((s, 1), effect_of(study, (s, 1), sums[s])) for s in RIVALS)
+    return np.array([effect.test().p_value[0] for effect in effects])
+
+
+def _as_scores(batch: Batch) -> tuple[Batch, Batch]:
+    """Equation 19: two batches whose curves are each trial's score for a shift, and for a pull on the sample.
+
+    Scores have a mean of zero if nothing pulls, so the regression's outcome is a constant.
+    """
+    study, units = batch.study, batch.units
+    psi = (batch.influence / units.each_row(units.mean(batch.influence**2)))[:, None]
+    no_guess = study.errors.weight[batch.part][batch.rows, None]
+    harmonics = np.arange(1, study.basis.harmonics + 1) / study.axis.per_radian
+    partners = (
+        batch.frame * psi,
+        batch.waves("response")[batch.rows].conj() * (psi + 1j * harmonics * no_guess),
+    )
+    mean, scatter = copy(batch), copy(batch)
+    for scores, partner in zip((mean, scatter), partners, strict=True):
+        scores.frame, scores.influence = partner, np.ones(len(partner))
+        scores.smoother = Smoother(units, [np.empty((size, 0)) for size in units.sizes.tolist()])
+    return mean, scatter

@@ -50,4 +50,5 @@ def _evidence(batch: Batch, shuffled: Ints) -> Iterator[tuple[tuple[str, str], E
         for control, baseline in zip(CONTROLS, ("distant", "all later", "all later"), strict=True):
             instruments = seeming[control] - seeming[baseline]
             term = Term(instruments, instruments)
-            yield (control, source), Evidence(term, batch.influence, [], batch.influence, wanted.sum(axis=0))
+            outcome = batch.influence
+            yield (control, source), Evidence(term, outcome, [], outcome, outcome, wanted.sum(axis=0))

@@ -30,8 +30,9 @@ class Evidence(NamedTuple):
     ----------
     term, outcome
         The source's columns, and the influence values.
-    drift
-        Instruments that show drift: slow, then fast. Only the two sources have them.
+    drift, plain_outcome
+        Instruments that show drift, slow and then fast, and the outcome that they are set against. That has
+        nothing held constant, since older responses would hide part of the drift.
     residual
         What no curve at this lag explains, from which the noise is judged.
     pairs
@@ -41,6 +42,7 @@ class Evidence(NamedTuple):
     term: Term
     outcome: Floats
     drift: list[Floats]
+    plain_outcome: Floats
     residual: Floats
     pairs: Ints
 
@@ -54,7 +56,12 @@ class Question(NamedTuple):
 
 
 def regress(
-    batch: Batch, lag: int, sources: Sequence[str], by_cell: bool, drift: bool
+    batch: Batch,
+    lag: int,
+    sources: Sequence[str],
+    by_cell: bool,
+    drift: bool,
+    also_held: Mapping[str, Term] | None = None,
 ) -> dict[str, Evidence]:
     """Each of `sources` at one lag.
 
@@ -64,7 +71,7 @@ def regress(
     baselines = {name: Baseline(series, ring) for name, series in batch.whole.items()}
     at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
     terms = {name: _term(baselines[name], paired) for name in at_lag}
-    history = dict(_other_lags(batch, lag, baselines, terms))
+    history = dict(_other_lags(batch, lag, baselines, terms)) | dict(also_held or {})
     curves = {name: term.curves for name, term in (terms | history).items()}
     instruments = {name: term.instruments for name, term in (terms | history).items()}
 
@@ -79,12 +86,8 @@ def regress(
         questions[source] = Question(column, f"own {source}" if own else column, [*history, *rivals])
     if batch.study.sequence.autocorrelated and RIVALS.keys() <= questions.keys():
         added = autocorrelation.adjustments(batch, paired, ring)
-        for name, source in {
-            "own stimulus": "stimulus",
-            "own response": "response",
-            "response": "response",
-        }.items():
-            instruments[name] = instruments[name] + added[source]
+        for name in ("own stimulus", "own response", "response"):
+            instruments[name] = instruments[name] + added[name.removeprefix("own ")]
 
     cells = Groups.of(batch.cells * by_cell)
     x, z = Columns({"": batch.influence[:, None]} | curves), Columns(instruments)
@@ -100,8 +103,15 @@ def regress(
         if source not in SOURCES and _information(term) < LEAST_UNIQUE_SHARE * _information(terms[source]):
             pairs *= 0
         signs = _drift(batch, baseline, lag) if drift and source in RIVALS else []
-        evidence[source] = Evidence(term, outcome, signs, residual, pairs)
+        evidence[source] = Evidence(term, outcome, signs, batch.influence, residual, pairs)
     return evidence
+
+
+def covariates(batch: Batch, lag: int) -> dict[str, Term]:
+    """The rest of history, as the regression at this lag holds it constant."""
+    baselines = {source: Baseline(batch.whole[source], batch.ring(NEAR, lag)) for source in RIVALS}
+    at_lag = {source: _term(baselines[source], batch.earlier(lag, lag)) for source in RIVALS}
+    return dict(_other_lags(batch, lag, baselines, at_lag))
 
 
 def _term(baseline: Baseline, window: Window, count: int | None = None) -> Term:

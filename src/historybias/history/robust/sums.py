@@ -94,9 +94,8 @@ def _add(sums: Sums, batch: Batch, evidence: Evidence, cells: Ints) -> None:
     (curves, instruments), units = evidence.term, batch.units
     every = np.concatenate([instruments, *evidence.drift], axis=1)
     noise = every * evidence.residual[:, None]
-    # Drift is judged on the errors as they are, since holding older responses constant hides part of it.
     every[:, : curves.shape[1]] *= evidence.outcome[:, None]
-    every[:, curves.shape[1] :] *= batch.influence[:, None]
+    every[:, curves.shape[1] :] *= evidence.plain_outcome[:, None]
     used = evidence.pairs > 0
     place = batch.people[batch.rows[units.firsts]][used], cells[units.firsts][used]
     slices = [rows for rows, use in zip(units.slices, used.tolist(), strict=True) if use]
