@@ -12,7 +12,7 @@ from scipy import sparse
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
-from historybias.common.stats import FEWEST_PARTICIPANTS
+from historybias.common.stats import FEWEST_PARTICIPANTS, ratio
 from historybias.fitting.fit import maximise_each
 from historybias.fitting.likelihood import Rows, TrialLikelihood
 from historybias.fitting.parameters import PARTICIPANT, Layout, Parameter, rate
@@ -117,6 +117,8 @@ def _fit(trials: Trials, rows: Ints, participant: Ints, unit: Ints, count: Ints,
     guesses = np.broadcast_to(guess_density(axis, stimuli, errors), errors.shape)
     fit = _NoiseFit(axis, errors - rough_bias, rough_sd, guesses, bias_terms.T.copy(), noise_terms.T.copy())
     bias, noise_sd, guess_rate, weights = fit.solve(participant)
+    common = _orthonormal(_terms(stimuli, indicators, len(rows), axis)[1])
+    noise_sd = _partly_pooled(noise_sd, participant, common, np.count_nonzero(noise_terms, axis=1))
 
     basis = _stacked([_orthonormal(bias_terms[mine], weights[mine]) for mine in people])
     columns = participant[:, None] * basis.shape[1] + np.arange(basis.shape[1])
@@ -124,6 +126,22 @@ def _fit(trials: Trials, rows: Ints, participant: Ints, unit: Ints, count: Ints,
     pasts = (distances_to(source, trials, lags)[:, rows] for source in SOURCES)
     situation = Situation(axis, stimuli, rough_bias + bias, noise_sd, guess_rate, *pasts)
     return Described(trials, rows, participant, unit, errors, situation, blocks, weights)
+
+
+def _partly_pooled(noise_sd: Floats, participant: Ints, common: Floats, terms: Ints) -> Floats:
+    """Each participant's noise, moved toward the group's by as much as chance explains their differences.
+
+    A Bayesian pull grows with the noise, so chance in the noise would tilt its comparison with the others.
+    The level of each one's log noise and its course over the stimuli are treated apart (empirical Bayes).
+    """
+    counts, logs = np.bincount(participant), np.log(noise_sd)
+    departures = logs - common @ (logs @ common) / len(logs)
+    level = (np.bincount(participant, departures) / counts)[participant]
+    variance = (1 + 3 * TAIL_WEIGHT) / 2 / counts[participant]  # of the log scale of a t distribution
+    for part, chance in ((level, variance), (departures - level, variance * (terms - 1))):
+        share = ratio(chance, chance + max(np.mean(part**2 - chance), 0), 0.0)
+        logs -= np.clip(share * part, -3 * np.sqrt(chance), 3 * np.sqrt(chance))
+    return np.exp(logs)
 
 
 def _errors(trials: Trials) -> Floats:
