@@ -94,10 +94,10 @@ def one_worker():
 def test_a_failure_on_a_cluster_is_raised_with_its_cause(one_worker):
     with pytest.raises(ZeroDivisionError):
         list(run_jobs(lambda job: 1 / job, [1, 0], ""))
-    one_worker.run(lambda: setattr(sys.modules["historybias"], "__version__", "0.0"))
+    one_worker.run(lambda: setattr(sys.modules["historybias.common.version"], "__version__", "0.0"))
     with pytest.raises(hb.InputError, match=r"it has historybias 0\.0"):
         list(run_jobs(abs, [1], ""))
-    one_worker.run(lambda: sys.modules.update(historybias=None))
+    one_worker.run(lambda: sys.modules.update({"historybias.common.version": None}))
     with pytest.raises(hb.InputError, match=r"cannot run the job: .*historybias"):
         list(run_jobs(abs, [1], ""))
 

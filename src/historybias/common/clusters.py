@@ -39,10 +39,10 @@ def run_on_cluster(client: Any, calls: Sequence[Callable[[], Outcome]]) -> Itera
     def run(version: str, call: bytes) -> Any:
         import pickle
 
-        import historybias
+        from historybias.common.version import __version__ as installed
 
-        if historybias.__version__ != version:
-            raise ImportError(f"it has historybias {historybias.__version__}, not {version}")
+        if installed != version:
+            raise ImportError(f"it has historybias {installed}, not {version}")
         return pickle.loads(call)()
 
     waiting = deque(client.submit(run, __version__, cloudpickle.dumps(call), pure=False) for call in calls)
