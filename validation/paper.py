@@ -88,6 +88,21 @@ def describing_a_line(world, rng):
     yield "Scatter: any of the three differences", LEVEL, (result.scatter_tests.p_value < 0.05).any()
     yield "Scatter: each range's SD", COVERAGE, covers(result.scatter, world.noise)
     yield "Model-free bias against the stimulus", LEVEL, result.model_free.p_value[0] < 0.05
+    yield (
+        "Model-free bias: each participant's",
+        COVERAGE,
+        covers(result.participant_model_free.query("against == 'stimulus'"), 0),
+    )
+    yield (
+        "The folded curve's band",
+        COVERAGE,
+        covers(
+            result.effect_curves.query("source == 'overall' and folded and distance > 0.1").dropna(
+                subset="ci_low"
+            ),
+            0,
+        ),
+    )
 
 
 def planned(world, rng, truths):
@@ -186,6 +201,7 @@ CASES = {
             400,
         ),
         ("Durations with no history", describing_a_line, Durations(), 400),
+        ("Durations with no history, 3 participants", describing_a_line, Durations(people=3), 600),
     ],
     "planned": [
         (

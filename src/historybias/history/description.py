@@ -1,6 +1,6 @@
 """What the corrected errors show with no fitted shape: curves, the model-free bias, and their scatter."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -10,8 +10,15 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.options import number
+from historybias.common.stats import ratio
 from historybias.common.tidy import Columns, stack, unused_name
-from historybias.history.averages import mean_over_participants, pairs_of, participants_means, weighted_sums
+from historybias.history.averages import (
+    level_sums,
+    mean_over_participants,
+    pairs_of,
+    participants_means,
+    weighted_sums,
+)
 from historybias.history.curves import POINTS, Errors, Windows, directions, distances
 from historybias.history.robust.designs import Factor
 from historybias.history.scatter import Noise, fit_noise, scatter_tables
@@ -41,6 +48,8 @@ class Corrected:
         The factor that gives the noise in `errors` the SD that it had before any fitting.
     responses
         The responses that serve as history.
+    inflation
+        Given weights on the trials, the factor by which the correction raises the error of their sum.
     keeps_guesses
         Whether the method's curves count guesses like other trials.
     """
@@ -51,6 +60,7 @@ class Corrected:
     by_source: Floats
     noise_scale: Floats | float
     responses: Floats
+    inflation: Callable[[Floats], float] = lambda weights: 1.0
     keeps_guesses: bool = False
 
 
@@ -219,6 +229,9 @@ class Description:
         )
         values, counted = np.nan_to_num(toward * corrected.errors), self.noise.weights * inside
         groups = self.trials.codes("participant"), split.codes, len(split.levels)
+        # Where trials are the unit, their spread about their participant's mean must show that inflation.
+        own = ratio(level_sums(counted * values, *groups), level_sums(counted, *groups), 0)[groups[:2]]
+        values = own + (values - own) * corrected.inflation(counted * toward)
         ends = {"distance_low": float(low), "distance_high": float(high)}
         labels, weights = _rows_of(split)
         means = mean_over_participants(values, counted, *groups).combined(weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -81,4 +82,19 @@ def _corrected(study: Study, stages: Sequence[Errors], pulls: Floats) -> Correct
         terms[rows] = units.each_row(ranks)
     errors = amplitude * pull + (after - amplitude * left) / (1 - leverage)
     by_source = errors + np.diff(pulls - survivors).ravel()
-    return Corrected(before, after, errors, by_source, np.sqrt(1 - leverage), study.values["response"])
+    return Corrected(
+        before,
+        after,
+        errors,
+        by_source,
+        np.sqrt(1 - leverage),
+        study.values["response"],
+        partial(_inflation, pull - left, left),
+    )
+
+
+def _inflation(taken: Floats, left: Floats, weights: Floats) -> float:
+    """The factor on the standard error of a weighted sum of errors, from giving back the pull `taken`."""
+    added = ratio((weights @ taken) * (weights @ (taken + 2 * left)), left @ left, 0)
+    removed = ratio((weights @ taken) ** 2, taken @ taken, 0)
+    return float(np.sqrt(1 + np.maximum(ratio(added - removed, weights @ weights, 0), 0)))

@@ -97,7 +97,8 @@ def _limits(table: pd.DataFrame, lines: list[str], symmetric: bool = True) -> tu
     inner, outer = (
         np.nan_to_num(part, posinf=0, neginf=0) for part in (table[lines], table.filter(like="ci_"))
     )
-    room = 0.7 * np.abs(inner).max(initial=0)
+    usual = np.quantile(np.abs(outer), 0.75) if outer.size else 0
+    room = max(0.7 * np.abs(inner).max(initial=0), 1.5 * usual)
     low = np.clip(outer.min(initial=0), inner.min(initial=0) - room, inner.min(initial=0))
     high = np.clip(outer.max(initial=0), inner.max(initial=0), inner.max(initial=0) + room)
     if symmetric:
