@@ -130,6 +130,9 @@ def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
     first, named = _at_lag_one(effects), found(effects)
     pulls = {source: _pull(row, tables, unit) for source, row in first.items()}
     sentences = _on_sources(first, named, pulls, unit)
+    if not named and first["overall"].get("p_free", 1) < ALPHA:
+        hint = _pull({**first["overall"], "misfit": True}, tables, unit)
+        sentences.append(f"Short of that standard, there is a hint that reports were {hint}.")
     if "p_without_drift" in effects and (
         doubted := found(effects, column="p_without_drift") - named - {"overall"}
     ):
@@ -137,12 +140,6 @@ def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
             "Errors drift from trial to trial, and these data cannot tell that from a pull of the previous "
             f"{' or '.join(sorted(doubted))}."
         )
-    if (
-        first["overall"].get("misfit")
-        and named > {"overall"}
-        and not any(first[s]["misfit"] for s in named - {"overall"})
-    ):
-        sentences.append(f"Overall, reports were {pulls['overall']}.")
     return sentences
 
 
@@ -150,7 +147,10 @@ def _pull(row: Estimate, tables: Mapping[str, pd.DataFrame], unit: str) -> str:
     """Such as "drawn toward the previous response (...)". A misfit gives way to the free curve."""
     name = "the previous " + ("trial" if row["source"] == "overall" else row["source"])
     if not row.get("misfit"):
-        return f"{_direction(row['amplitude'])} {name} ({_size(row, unit)})"
+        # Where the overall curve has several lobes, one direction holds only at some distances.
+        lobed = _at_lag_one(tables["effects"])["overall"].get("misfit")
+        where = f" at distances near {row['peak_distance']:.3g} {unit}" if lobed else ""
+        return f"{_direction(row['amplitude'])} {name}{where} ({_size(row, unit)})"
     curves = tables["free_curves"]
     lobes = curves[curves["lobe"] & (curves["source"] == row["source"])].to_dict("records")
     return " and ".join(
@@ -181,8 +181,13 @@ def _on_sources(
             f"Overall, reports were {pulls['overall']}.",
         ]
     found_pulls = [pulls[source] for source in reversed(sources) if source in named]
+    lead = (
+        [f"Overall, reports were {pulls['overall']}.", "By source, reports"]
+        if overall.get("misfit")
+        else ["Reports"]
+    )
     rest = [_not_found(source, first[source], unit) for source in sources if source not in named]
-    return [f"Reports were {', and '.join(found_pulls)}.", *rest]
+    return [*lead[:-1], f"{lead[-1]} were {', and '.join(found_pulls)}.", *rest]
 
 
 def _not_found(source: str, row: Estimate, unit: str) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from historybias.common.arrays import Ints
-from historybias.history.robust import windows
 from historybias.history.robust.batch import Baseline, Batch
 from historybias.history.robust.effect import WHOLE
 from historybias.history.robust.estimation import Findings
@@ -15,7 +14,7 @@ from historybias.history.robust.pooling import Pool, Search
 from historybias.history.robust.regression import Evidence, Term
 from historybias.history.robust.study import SOURCES
 from historybias.history.robust.sums import collect
-from historybias.history.robust.windows import NEAR, SHORTEST_BLOCK, Window
+from historybias.history.robust.windows import NEAR, SHORTEST_DRIFT_BLOCK, Window
 
 CONTROLS = ("next", "shuffled", "distant")
 
@@ -40,8 +39,8 @@ def _evidence(batch: Batch, shuffled: Ints) -> Iterator[tuple[tuple[str, str], E
     places = {
         "next": batch.earlier(-1, -1),
         "shuffled": Window(np.maximum(partner, 0), np.maximum(partner + 1, 0)),
-        "distant": batch.ring(NEAR, 1, SHORTEST_BLOCK),
-        "all later": windows.whole(batch.people, batch.rows).after(batch.rows, NEAR[0], len(batch.people)),
+        "distant": batch.ring(NEAR, 1),
+        "all later": batch.ring((NEAR[0], len(batch.people)), 1, SHORTEST_DRIFT_BLOCK),
     }
     for source in SOURCES:
         series = batch.own[source]

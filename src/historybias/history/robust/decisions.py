@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.free_curve import FreeCurve
 from historybias.history.robust.influence import Errors
 from historybias.history.robust.pooling import Pool
-from historybias.history.robust.study import SOURCES, Study
+from historybias.history.robust.study import RIVALS, SOURCES, Study
 from historybias.history.robust.windows import FAR, NEAR, RECENT, extrapolation
 
 # Each is the p-value below which the data are taken to show the thing. Those for drift are one-sided.
@@ -31,40 +31,55 @@ MISFIT_P = 0.01
 WIDTHS_DIFFER_P = 0.1
 
 DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
+DRIFT_IMBALANCE = 1.25  # By chance, drift may seem this much larger in one source than in the other.
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 
 
 @dataclass(frozen=True)
 class Drift:
-    """Whether errors drift over tens of trials, and over a few."""
+    """Whether errors drift over tens of trials, and over a few.
+
+    `shares` says how much of each source's pull at the last few lags such fast drift could explain.
+    """
 
     slow: bool = False
     fast: bool = False
+    shares: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, effects: Mapping[str, Effect]) -> Self:
         """Drift looks like attraction to responses with as much repulsion from stimuli."""
         overall, stimulus, response = (effects[source] for source in SOURCES)
-        slow = _p_positive(response, (0, 1, 0)) < SLOW_DRIFT_P
-        opposed = max(_p_positive(response, (0, 0, 1)), _p_positive(stimulus, (0, 0, -1)))
+        slow = _one_sided(response.pool_of((0, 1, 0)).at(response.search.best)) < SLOW_DRIFT_P
+        recent = {"stimulus": stimulus.pool_of((0, 0, -1)), "response": response.pool_of((0, 0, 1))}
+        opposed = max(_one_sided(pool.at(effects[source].search.best)) for source, pool in recent.items())
         if not opposed < FAST_DRIFT_P_IN_DOUBT:
-            return cls(slow, False)
+            return cls(slow)
         only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
-        return cls(slow, opposed < FAST_DRIFT_P or not only_response)
+        if only_response and opposed >= FAST_DRIFT_P:
+            return cls(slow)
+        shares = {}
+        for source, rival in RIVALS.items():
+            peak = effects[source].candidates.peaks[effects[source].search.best]
+            own, other = (
+                recent[name].amplitudes[0, np.abs(effects[name].candidates.peaks - peak).argmin()]
+                for name in (source, rival)
+            )
+            shares[source] = float(np.clip(np.nan_to_num(DRIFT_IMBALANCE * other / own, nan=1), 0, 1))
+        return cls(slow, True, shares)
 
     def __bool__(self) -> bool:
         return self.slow or self.fast
 
-    def allowances(self, lag: int) -> list[Sequence[float]]:
+    def allowances(self, source: str, lag: int) -> list[Sequence[float]]:
         """Equation 12. A slow change may also be a response that pulls for long, hence the second."""
-        slow = [(1, -DRIFT_LEFT * extrapolation(lag, NEAR, FAR), 0), (1, 1, 0)]
-        fast = [(1, 0, -DRIFT_LEFT * (1 + extrapolation(lag, RECENT, NEAR)))]
-        return [*slow * self.slow, *fast * self.fast]
-
-
-def _p_positive(effect: Effect, mixture: Sequence[float]) -> float:
-    return _one_sided(effect.pool_of(mixture).at(effect.search.best))
+        allowances: list[Sequence[float]] = []
+        if self.slow:
+            allowances += [(1, -DRIFT_LEFT * extrapolation(lag, NEAR, FAR), 0), (1, 1, 0)]
+        if self.fast:
+            allowances += [(1, 0, -DRIFT_LEFT * self.shares[source] * (1 + extrapolation(lag, RECENT, NEAR)))]
+        return allowances
 
 
 def _one_sided(pool: Pool) -> float:

@@ -56,7 +56,7 @@ class Findings:
         source, lag = question
         if self.hidden_blocks and source in SOURCES:
             return effect.withheld()
-        return replace(effect, allowances=self.drift.allowances(lag)) if source in RIVALS else effect
+        return replace(effect, allowances=self.drift.allowances(source, lag)) if source in RIVALS else effect
 
     def free_curve(self, source: str) -> FreeCurve:
         return FreeCurve.of(self.study, source, 1, self.effects[source])

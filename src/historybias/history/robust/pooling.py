@@ -15,6 +15,7 @@ from historybias.history.robust.sums import Sums
 HALF_WEIGHT = 0.125  # A participant with this share of the median precision counts half.
 TRIALS_PER_DF = 4  # A sandwich variance rests on the few trials whose instrument and error are both large.
 PRIOR_TRIALS = 300
+LENT_DF = 3
 _TIE = 1e-6
 
 
@@ -26,7 +27,7 @@ def along(matrices: Floats, curves: Floats) -> Floats:
 
 def participant_weights(sums: Sums) -> Floats:
     """Equation 10. People count alike in the mean, but for those far less precise than the median."""
-    information, variance = (np.trace(part, axis1=2, axis2=3) for part in (sums.information, sums.variance))
+    information, variance = sums.information[:, :, 0, 0], sums.variance[:, :, 0, 0]  # Of the usual curve.
     precision = ratio(np.maximum(information, 0) ** 2, variance, 0.0)
     median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
     return ratio(precision / (precision + HALF_WEIGHT * median), information, 0.0)
@@ -121,28 +122,34 @@ class Pool:
     def standard_errors(self, contrasts: Floats, independent: bool = True) -> tuple[Floats, Floats]:
         """Equation 11: each contrast's standard error at each candidate, and its degrees of freedom."""
         variance, squares = np.nan_to_num(self.variance), contrasts**2
-        if not self.by_participant:
-            variance = variance * self.inflation
-            total = squares @ variance.sum(axis=0)
-            df = ratio(
-                total**2,
-                squares**2 @ (variance**2 / np.maximum(self.trials / TRIALS_PER_DF, 1)[..., None]).sum(0),
+
+        def combined(variances: Floats) -> Floats:
+            """Cells that are not independent may at worst add their standard errors."""
+            return np.asarray(
+                squares @ variances if independent else (np.abs(contrasts) @ np.sqrt(variances)) ** 2
             )
-            return np.sqrt(total) if independent else np.abs(contrasts) @ np.sqrt(variance.sum(axis=0)), df
+
+        of_cells = variance.sum(axis=0)
+        if not self.by_participant:
+            unsteady = (variance**2 / np.maximum(self.trials / TRIALS_PER_DF, 1)[..., None]).sum(axis=0)
+            return np.sqrt(combined(of_cells * self.inflation)), ratio(
+                (squares @ of_cells) ** 2, squares**2 @ unsteady
+            )
         # Participants are clusters, with the small-sample corrections of Bell and McCaffrey (2002).
         free = 1 - np.clip(self.leverage, 0, 1)
         deviations = np.nan_to_num(ratio(self.shares - self.amplitudes * self.leverage, np.sqrt(free), 0.0))
-        between = ((contrasts @ deviations) ** 2).sum(axis=0)
-        shared = variance.sum(axis=0) * (self.inflation - 1)
-        shared = squares @ shared if independent else (np.abs(contrasts) @ np.sqrt(shared)) ** 2
+        between, within = ((contrasts @ deviations) ** 2).sum(axis=0), combined(of_cells)
         # What each adds to the variance is taken from their leverage, which is steadier than their errors.
         expected = np.nan_to_num(
-            np.maximum(self.leverage, 0) ** 2 * ratio(variance.sum(0), (self.leverage**2).sum(0))
+            np.maximum(self.leverage, 0) ** 2 * ratio(of_cells, (self.leverage**2).sum(axis=0))
         )
         portions = squares @ expected
         df = ratio(portions.sum(axis=0) ** 2, (portions * (squares @ ratio(expected, free, 0.0))).sum(axis=0))
+        # Trials' noise is known well, and steadies the estimate as far as people do not seem to differ.
+        df, lent = np.maximum(df, 1), LENT_DF * np.minimum(ratio(within, between, 1.0), 1)
+        total = (df * between + lent * within) / (df + lent) + combined(of_cells * (self.inflation - 1))
         untestable = ((contrasts != 0) @ ~self.testable)[:, None]
-        return np.where(untestable, np.nan, np.sqrt(between + shared)), np.maximum(df, 1)
+        return np.where(untestable, np.nan, np.sqrt(total)), df + lent
 
 
 @dataclass(frozen=True)
