@@ -1,6 +1,6 @@
-"""Recovery, coverage, model recovery and error rates of the choice fits, as Markdown tables.
+"""Error rates of the push and of adequacy, and recovery of parameters and observers, as Markdown tables.
 
-python -m validation.choice [recovery] [differences] [--participants 120] [--workers N]
+python -m validation.choice [push] [adequacy] [recovery] [differences] [--repeats 200] [--workers N]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import pandas as pd
 import historybias as hb
 from historybias.common.parallel import run_jobs
 from historybias.observers.choice.models import MODELS
+from tests.plain.choice import reports
 
 TRIALS = 1800
 # Each design's arguments of `simulate`, and the size of its range in the paper's.
@@ -56,9 +57,9 @@ def recover(design, model, seed):
     return rows.assign(design=design, seed=seed, truth=rows["parameter"].map(truth), **(winners == model))
 
 
-def recovery(participants, workers):
+def recovery(repeats, workers):
     cases = [(design, model) for design in DESIGNS for model in MODELS]
-    jobs = [(*case, 100_000 * number + i) for number, case in enumerate(cases) for i in range(participants)]
+    jobs = [(*case, 100_000 * number + i) for number, case in enumerate(cases) for i in range(repeats // 4)]
     rows = pd.concat(run_jobs(lambda job: recover(*job), jobs, "Recovering", workers), ignore_index=True)
     rows["covered"] = rows["truth"].between(rows["ci_low"], rows["ci_high"])
     rows["identified"] = rows["status"] != "not identified"
@@ -95,8 +96,8 @@ def differs(ratio, seed):
     return fit.differences["p_value"].item() < 0.05
 
 
-def differences(participants, workers):
-    sizes = {1.0: 2 * participants, 0.8: participants // 2}
+def differences(repeats, workers):
+    sizes = {1.0: repeats, 0.8: repeats // 4}
     found = {
         ratio: np.mean(
             list(run_jobs(lambda job: differs(*job), [(ratio, i) for i in range(size)], "Testing", workers))
@@ -106,24 +107,108 @@ def differences(participants, workers):
     show(pd.DataFrame({"participants": sizes, "found": found}).rename_axis("ratio of widths"))
 
 
+# What each case changes in `reports`: an observer who reports its sample, unless it has a push.
+CASES = {
+    "reports its sample": {},
+    "the same, with no noise after the choice": {"memory": 0, "motor": 0},
+    "cardinal bias of 2 deg": {"cardinal": 2},
+    "the same, before the noise": {"early_cardinal": 2},
+    "side bias of 3 deg": {"side": 3},
+    "criterion 3 deg off": {"criterion": 3},
+    "compressed to 0.6": {"gain": 0.6},
+    "5% lapses, 2% outliers": {"lapse": 0.05, "outlier": 0.02},
+    "three noise levels, Bayesian compression": {"sigmas": (4, 6, 9), "prior": 30},
+    "pushed 3 deg toward the choice": {"push": 3},
+    "pushed 4 deg away from it": {"push": -4},
+    "pushed 3 deg, SD 1.5 across people": {"push": 3, "spread": 1.5},
+}
+# The observer is held still, since the push does not depend on it and fitting it is most of the work.
+_HELD = {
+    "sigma": 6,
+    "memory_sd": 3,
+    "motor_sd": 2,
+    "gamma_shape": 2,
+    "gamma_scale": 9,
+    "lapse": 0.02,
+    "outlier": 0.01,
+}
+
+
+def push_of(case, recorded, seed, participants=6, trials=1200):
+    """Whether one study's interval covers the true push, and what its verdict found."""
+    table = reports(np.random.default_rng(seed), participants, trials, **case)
+    columns = {name: name for name in table if name != "feedback" and (recorded or name != "choice")}
+    fit = hb.fit_choice(
+        hb.read_trials(table, period=180, **columns), "readout", parameters=_HELD, starts=1, workers=1
+    )
+    row = fit.summary.iloc[0]
+    covered = row["push_ci_low"] < case.get("push", 0) < row["push_ci_high"]
+    return {
+        "push": row["push"],
+        "found": row["push_found"],
+        "covered": covered,
+        "reversed": "reversed" in fit.verdict,
+    }
+
+
+def push(repeats, workers):
+    for recorded in (True, False):
+        rows = {}
+        for number, (name, case) in enumerate(CASES.items()):
+            jobs = [(case, recorded, 1000 * number + i) for i in range(repeats)]
+            rows[name] = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
+        show(pd.DataFrame(rows).T.rename_axis("with choices" if recorded else "without choices"))
+
+
+def adequate(model, design, seed):
+    """Whether the observer that made a small, a long or a wide study is called adequate."""
+    rng = np.random.default_rng(seed)
+    observer = random_observer(
+        "self-consistent" if model == "resampling" else model, rng, given=design == "given"
+    )
+    observer = replace(observer, model=model, feedback=design == "feedback")
+    participants, trials = [(1, 450), (2, 1800), (6, 450)][seed % 3]
+    study = hb.simulate(
+        observer, participants, trials, seed, preset=f"luu-stocker-{3 if design == 'given' else 1}"
+    )
+    if design == "no choice":
+        study = replace(study, table=study.table.drop(columns="choice"))
+    return hb.fit_choice(study, model, starts=6, workers=1).comparison["adequate"].item()
+
+
+def adequacy(repeats, workers):
+    cases = [(model, "own choice") for model in MODELS] + [("resampling", "feedback")]
+    cases += [("self-consistent", design) for design in ("given", "no choice", "feedback")]
+    rows = {
+        case: np.mean(
+            list(run_jobs(lambda job: adequate(*job), [(*case, i) for i in range(repeats // 2)], "", workers))
+        )
+        for case in cases
+    }
+    show(pd.Series(rows, name="adequate").rename_axis(["observer", "design"]).to_frame())
+
+
 def show(table):
     table = table.reset_index()
     print(f"\n| {' | '.join(table.columns)} |\n|{'---|' * len(table.columns)}")
     for row in table.itertuples(index=False):
-        print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
+        print(
+            f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |",
+            flush=True,
+        )
 
 
-TABLES = {"recovery": recovery, "differences": differences}
+TABLES = {"push": push, "adequacy": adequacy, "recovery": recovery, "differences": differences}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
-    parser.add_argument("--participants", type=int, default=120, help="for each design and observer")
+    parser.add_argument("--repeats", type=int, default=200, help="studies for each case of the push")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for table in arguments.tables:
-        TABLES[table](arguments.participants, arguments.workers)
+        TABLES[table](arguments.repeats, arguments.workers)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_a_pair_bounds_a_parameter_and_the_bound_is_marked(table):
 
 def test_the_criteria_are_those_of_the_fitted_observer(table, fit):
     row = fit.participants.iloc[1]
-    assert fit.observer(2).nll(read(table))["nll"][1] == pytest.approx(row["nll"], abs=1e-6)
+    assert fit.observer(2).nll(read(table))["nll"][1] == pytest.approx(row["nll"], abs=1e-4)
     assert row["aic"] == pytest.approx(2 * row["nll"] + 18)
     assert row["bic"] == pytest.approx(2 * row["nll"] + 9 * np.log(900))
     assert list(compare(read(table), "self-consistent")["aic"]) == pytest.approx(

@@ -7,7 +7,7 @@ from historybias.choice.tables import compare
 
 def ranking(aics, held_out=None):
     """The sentences on the rivals, given each model's AIC for each participant."""
-    fits = pd.DataFrame(
+    fits = [
         {
             "participant": who,
             "model": model,
@@ -17,8 +17,8 @@ def ranking(aics, held_out=None):
         }
         for who, row in enumerate(zip(*aics.values(), strict=True))
         for model, aic in zip(aics, row, strict=True)
-    )
-    tables = {"comparison": compare(fits, fits), "participants": fits, "parameters": fits}
+    ]
+    tables = compare(fits, []) | {"parameters": pd.DataFrame(fits)}
     return verdict.ranking(tables, pushed=True)[2:]
 
 

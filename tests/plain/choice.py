@@ -1,6 +1,7 @@
-"""The choice observers' likelihood on a literal grid of 1,000 stimuli by 1,200 recalled samples."""
+"""The choice observers' likelihood on a literal grid, and reports simulated without the product."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import norm
 
 STIMULI, SAMPLES = 1000, 1200
@@ -70,3 +71,37 @@ def nll(model, table, sigmas, p, given=False, period=180, congruent_only=False):
             level_likelihood(model, *columns, sigmas[level], p, given, period, congruent_only)
         ).sum()
     return total
+
+
+def reports(rng, participants, trials, **changes):
+    """A study of people who report their sample, with a `push` toward their choice and other distortions."""
+    p = {"sigmas": (6,), "memory": 3, "motor": 2, "gain": 1, "prior": None} | changes
+    count, who = participants * trials, np.repeat(np.arange(participants), trials)
+    stimulus, level = rng.choice(np.arange(-21.0, 22, 3), count), np.arange(count) % len(p["sigmas"])
+    sigma = np.array(p["sigmas"])[level]
+    sample = stimulus + p.get("early_cardinal", 0) * np.sin(np.radians(4 * stimulus)) + p.get("side", 0)
+    sample += sigma * rng.normal(size=count)
+    choice = np.where(sample > p.get("criterion", 0), 1, -1)
+    recalled = sample + p["memory"] * rng.normal(size=count)
+    if p["prior"]:  # the mean of a posterior that is cut off at both ends
+        sd = np.hypot(sigma, p["memory"])
+        low, high = (-p["prior"] - recalled) / sd, (p["prior"] - recalled) / sd
+        recalled += sd * (norm.pdf(low) - norm.pdf(high)) / (norm.cdf(high) - norm.cdf(low))
+    push = (
+        np.resize(p.get("push", 0), len(p["sigmas"]))[level]
+        + p.get("spread", 0) * rng.normal(size=participants)[who]
+    )
+    response = p["gain"] * recalled + p.get("cardinal", 0) * np.sin(np.radians(4 * recalled)) + push * choice
+    response += p["motor"] * rng.normal(size=count)
+    stray = rng.random(count) < p.get("outlier", 0)
+    slipped = rng.random(count) < np.where(stray, 0.5, p.get("lapse", 0))
+    return pd.DataFrame(
+        {
+            "participant": who + 1,
+            "condition": level,
+            "stimulus": stimulus,
+            "choice": np.where(slipped, -choice, choice),
+            "response": np.where(stray, rng.uniform(-90, 90, count), response),
+            "feedback": np.where(stimulus == 0, rng.choice([-1, 1], count), np.sign(stimulus)),
+        }
+    )

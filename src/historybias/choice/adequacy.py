@@ -19,12 +19,13 @@ _DISTANCES = ["near the boundary", "at middling distances", "far from the bounda
 _STIMULI = [*reversed(_DISTANCES), "on the boundary", *_DISTANCES]
 
 
-def check(people: Sequence[Observations], predicted: Sequence[Floats]) -> list[Row]:
+def check(pairs: Sequence[tuple[Observations, Floats]]) -> list[Row]:
     """A row for each check that applies, over these participants' trials in one experiment.
 
-    `predicted` has three rows for each: the observer's probability of a clockwise choice, each estimate's
+    Each one's come with three rows: the observer's probability of a clockwise choice, each estimate's
     quantile, and the probability that it is incongruent.
     """
+    people, predicted = zip(*pairs, strict=True)
     level, stimulus, choice, correct, congruent = (
         np.concatenate([getattr(trials, name) for trials in people])
         for name in ("level", "stimulus", "choice", "correct", "congruent")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -41,16 +42,17 @@ class Bins:
         widest = 1.1 * np.quantile(np.abs(np.concatenate([trials.estimate for trials in people])), 0.99)
         return cls(centres, cuts, widest * np.arange(-_ESTIMATE_BINS, _ESTIMATE_BINS + 1) / _ESTIMATE_BINS)
 
-    @property
+    @cached_property
     def stimuli(self) -> Floats:
         """The distances on both sides of the boundary."""
         return np.unique([-self.distances, self.distances]) + 0.0
 
-    def of_distance(self, stimuli: Floats) -> Ints:
-        return np.searchsorted(self.cuts, np.abs(stimuli))
-
-    def of_stimulus(self, stimuli: Floats) -> Ints:
-        return np.searchsorted(self.stimuli, np.copysign(self.distances[self.of_distance(stimuli)], stimuli))
+    def places(self, stimuli: Floats) -> tuple[Ints, Ints]:
+        """Each stimulus's index into `stimuli` and into `distances`."""
+        distance = np.searchsorted(self.cuts, np.abs(stimuli))
+        return np.where(
+            stimuli < 0, len(self.distances) - 1 - distance, distance + len(self.stimuli) // 2
+        ), distance
 
 
 class Tally:
@@ -73,41 +75,49 @@ class Tally:
         self.estimates = np.zeros((levels, 2, len(bins.edges) - 1))
 
     def observe(self, trials: Observations) -> Self:
-        self._add(trials, trials.estimate ** np.arange(3)[:, None])
-        cell = (trials.level, ~trials.correct, trials.side * trials.estimate)
-        edges = np.arange(len(self.estimates) + 1), np.arange(3), self._bins.edges
-        self.estimates += np.histogramdd(cell, edges)[0]
+        for cell in trials.by_level().values():
+            self._add(cell, cell.estimate ** np.arange(3)[:, None])
+            toward = cell.side * cell.estimate
+            for row, mine in zip(self.estimates[cell.level[0]], (cell.correct, ~cell.correct), strict=True):
+                row += np.histogram(toward[mine], self._bins.edges)[0]
         return self
 
     def expect(self, prediction: Prediction) -> None:
         """Add the mean tally of an observer on trials of one condition."""
-        trials, scale = prediction.trials, prediction.scale()
-        outcomes = [trials.choosing(choice * trials.choice.any()) for choice in SIDES]
-        for outcome, moments in zip(outcomes, (prediction.moments() * scale).swapaxes(0, 1), strict=True):
-            self._add(outcome, moments)
+        trials, outcomes = prediction.trials, self.add_means(prediction)
         edges = np.maximum(self._bins.edges, 0) if trials.kept == "congruent" else self._bins.edges
         for side in SIDES:
             weights = [
                 [(one.side == side) & (one.correct == right) for one in outcomes] for right in (True, False)
             ]
-            self.estimates[trials.level[0]] += side * np.diff(prediction.below(side * edges, weights * scale))
+            self.estimates[trials.level[0]] += side * np.diff(
+                prediction.below(side * edges, weights * prediction.scale)
+            )
+
+    def add_means(self, prediction: Prediction) -> list[Observations]:
+        """Add all but the distribution of estimates, and return the trials with each choice in turn."""
+        outcomes = [prediction.trials.choosing(choice * prediction.trials.choice.any()) for choice in SIDES]
+        for outcome, moments in zip(
+            outcomes, (prediction.moments * prediction.scale).swapaxes(0, 1), strict=True
+        ):
+            self._add(outcome, moments)
+        return outcomes
 
     def _add(self, trials: Observations, moments: Floats) -> None:
         """Add each trial's probability, and its products with the estimate and the estimate's square."""
-        (share, first, second), stimulus = moments, trials.stimulus
-        by_stimulus = trials.level, self._bins.of_stimulus(stimulus)
-        np.add.at(self.total, trials.level, share)
-        np.add.at(self.trials, by_stimulus, share * (trials.choice != 0))
-        np.add.at(self.clockwise, by_stimulus, share * (trials.choice > 0))
+        (share, first, second), stimulus, level = moments, trials.stimulus, trials.level[0]
+        by_stimulus, by_distance = self._bins.places(stimulus)
         # With no choice, a stimulus on the boundary has no side to be biased toward.
         counted = trials.correct & np.any([trials.choice, trials.feedback, stimulus], axis=0)
-        terms = (
-            share,
-            trials.side * (first - share * stimulus),
-            second - 2 * first * stimulus + share * stimulus**2,
-        )
-        for total, term in zip((self.correct, self.bias, self.square), terms, strict=True):
-            np.add.at(total, (trials.level, self._bins.of_distance(stimulus)), term * counted)
+        self.total[level] += share.sum()
+        for total, bins, term in (
+            (self.trials, by_stimulus, share * (trials.choice != 0)),
+            (self.clockwise, by_stimulus, share * (trials.choice > 0)),
+            (self.correct, by_distance, counted * share),
+            (self.bias, by_distance, counted * trials.side * (first - share * stimulus)),
+            (self.square, by_distance, counted * (second - 2 * first * stimulus + share * stimulus**2)),
+        ):
+            total[level] += np.bincount(bins, term, total.shape[1])
 
 
 def curve_columns(

@@ -1,105 +1,122 @@
 """The push and the biases across participants, and contrasts of the push."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from historybias.choice.curves import ALL
+from historybias.choice.participant import Account
 from historybias.common.arrays import Bools, Floats
-from historybias.common.stats import FEWEST_PARTICIPANTS, holm, t_95
-from historybias.common.tidy import Row
+from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm, t_95
+from historybias.common.tidy import Columns, Row
+from historybias.trials.table import Trials
+
+# Each participant's estimate and its variance.
+Estimates = dict[str, tuple[float, float]]
 
 _OUTLIER_LEVEL = 0.002  # the chance that a group of normal people loses one
 _VAGUE = 5.0  # times the median standard error
-_CONTRASTS = ["factor", "first", "second", "difference", "ci_low", "ci_high", "p_value", "n_participants"]
+_SMALLEST_PUSH = 0.04  # of the estimates' scatter: a smooth distortion that the fit misses can give this much
 
 
-def with_status(each: pd.DataFrame) -> pd.DataFrame:
-    """Mark, in each experiment, the participants whose push must not sway the group's."""
-    each = each.assign(status="measured")
-    for experiment, rows in each[(each["quantity"] == "push") & (each["condition"] == ALL)].groupby(
-        "experiment"
+def push_rows(
+    accounts: Mapping[str, Mapping[str, Account]], sources: Mapping[str, Trials]
+) -> dict[str, list[Row]]:
+    """The rows of the tables of pushes, contrasts and biases, from each experiment's accounts."""
+    rows: dict[str, list[Row]] = {"pushes": [], "participant_pushes": [], "contrasts": [], "biases": []}
+    overall = {}
+    for name, people in accounts.items():
+        pushes, biases = defaultdict[str, Estimates](dict), defaultdict[str, Estimates](dict)
+        for (who, account), status in zip(people.items(), _statuses(people), strict=True):
+            for condition, (push, variance) in account.push.pushes.items():
+                keys = {"experiment": name, "participant": who, "condition": condition}
+                rows["participant_pushes"].append(
+                    keys | {"push": push, "standard_error": variance**0.5, "status": status}
+                )
+            for found, own in ((pushes, account.push.pushes), (biases, account.push.biases)):
+                for key in own if status == "measured" else ():
+                    found[key][who] = own[key]
+        rows["pushes"] += [
+            {"experiment": name, "condition": key} | mean("push", pushes[key]) for key in pushes
+        ]
+        rows["biases"] += [
+            {"experiment": name, "bias": key} | mean("estimate", biases[key]) for key in biases
+        ]
+        for factor, column in sources[name].factors.items():
+            rows["contrasts"] += _contrasts(name, factor, _by_level(pushes, sources[name], column))
+        overall[name] = pushes[ALL]
+    rows["contrasts"] += _contrasts("", "experiment", overall)
+    for row, p_value in zip(
+        rows["contrasts"], holm(np.array([row["p_value"] for row in rows["contrasts"]])), strict=True
     ):
-        pushes, errors = rows["estimate"].to_numpy(), rows["standard_error"].to_numpy()
-        vague = rows["bounded"].to_numpy() | (errors > _VAGUE * np.median(errors))
-        vague &= not vague.all()
-        for status, marked in (("outlier", _outlying(pushes, errors, ~vague)), ("not identified", vague)):
-            theirs = (each["experiment"] == experiment) & each["participant"].isin(
-                rows["participant"][marked]
-            )
-            each.loc[theirs, "status"] = status
-    return each.drop(columns="bounded")
+        row["p_value"] = p_value
+    return rows
 
 
-def means(each: pd.DataFrame) -> pd.DataFrame:
-    """Each quantity's mean over participants in each experiment and condition."""
-    keys = ["experiment", "quantity", "condition"]
-    groups = each[each["status"] == "measured"].groupby(keys, sort=False)
-    return pd.DataFrame([dict(zip(keys, key, strict=True)) | _test([rows]) for key, rows in groups])
+def headline(overall: Row, people: Mapping[str, Account]) -> Columns:
+    """The summary's columns for an experiment's push."""
+    large = abs(overall["push"]) > _SMALLEST_PUSH * np.median([one.push.scatter for one in people.values()])
+    columns = {"push": overall["push"]} | {
+        f"push_{key}": overall[key] for key in ("ci_low", "ci_high", "p_value")
+    }
+    return columns | {"push_found": large and overall["p_value"] < ALPHA}
 
 
-def contrasts(each: pd.DataFrame, factors: Mapping[str, Mapping[str, Mapping[str, str]]]) -> pd.DataFrame:
-    """The difference in push between each pair of experiments, and of a factor's levels within each.
-
-    `factors` has, for each experiment and factor, the level of each condition. The p-values are corrected
-    for all the contrasts by Holm's method.
-    """
-    pushes = each[(each["quantity"] == "push") & (each["status"] == "measured")]
-    overall = pushes[pushes["condition"] == ALL]
-    rows = [{"experiment": ""} | row for row in _pairs(overall, "experiment", overall["experiment"])]
-    for experiment, named in factors.items():
-        mine = pushes[(pushes["experiment"] == experiment) & (pushes["condition"] != ALL)]
-        for factor, levels in named.items():
-            rows += [
-                {"experiment": experiment} | row
-                for row in _pairs(mine, factor, mine["condition"].map(levels))
-            ]
-    table = (
-        pd.DataFrame(rows)
-        .rename(columns={"estimate": "difference"})
-        .reindex(columns=["experiment", *_CONTRASTS])
-    )
-    return table.assign(p_value=holm(table["p_value"].to_numpy(dtype=float)))
-
-
-def _pairs(pushes: pd.DataFrame, factor: str, levels: "pd.Series[str]") -> list[Row]:
-    """The second level's push minus the first's: within participants if most of them have both."""
-    by_level = {}
-    for level, rows in pushes.assign(variance=pushes["standard_error"] ** 2).groupby(levels, sort=False):
-        people = rows.groupby("participant")
-        errors = people["variance"].sum() ** 0.5 / people.size()
-        by_level[level] = pd.DataFrame({"estimate": people["estimate"].mean(), "standard_error": errors})
-    found = []
-    for (first, a), (second, b) in combinations(by_level.items(), 2):
-        both = a.index.intersection(b.index)
-        groups = [b, a.assign(estimate=-a["estimate"])]
-        if 2 * len(both) > max(len(a), len(b)):
-            a, b = a.loc[both], b.loc[both]
-            groups = [(b - a).assign(standard_error=np.hypot(a["standard_error"], b["standard_error"]))]
-        # Different people differ by more than their trials say, however few they are.
-        test = _test(groups, FEWEST_PARTICIPANTS if len(groups) == 1 else 0)
-        found.append({"factor": factor, "first": first, "second": second} | test)
-    return found
-
-
-def _test(groups: list[pd.DataFrame], fewest: int = FEWEST_PARTICIPANTS) -> Row:
-    """The sum of the groups' means, by Welch's t. With too few participants, trials are the unit."""
-    sizes, estimate = (
-        np.array([len(rows) for rows in groups]),
-        sum(rows["estimate"].mean() for rows in groups),
-    )
+def mean(column: str, *groups: Estimates, fewest: int = FEWEST_PARTICIPANTS) -> Row:
+    """A group's mean, or the second's minus the first's by Welch's t. With few, trials are the unit."""
+    values = [np.array(list(group.values())).T for group in groups]
+    sizes = np.array([len(group) for group in groups])
+    estimate = values[-1][0].mean() - sum(first[0].mean() for first in values[:-1])
     if sizes.min() >= fewest:
-        variances = np.array([rows["estimate"].var() for rows in groups]) / sizes
-        df = variances.sum() ** 2 / (variances**2 / np.maximum(sizes - 1, 1)).sum()
+        variances = np.array([estimates.var(ddof=1) for estimates, _ in values]) / sizes
+        df = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
     else:
-        variances, df = np.array([(rows["standard_error"] ** 2).mean() for rows in groups]) / sizes, np.inf
+        variances, df = np.array([own.mean() for _, own in values]) / sizes, np.inf
     error = np.sqrt(variances.sum())
     margin = float(t_95(df) * error)
-    interval = {"estimate": estimate, "ci_low": estimate - margin, "ci_high": estimate + margin}
+    interval = {column: estimate, "ci_low": estimate - margin, "ci_high": estimate + margin}
     return interval | {"p_value": 2 * stdtr(df, -abs(estimate) / error), "n_participants": int(sizes.sum())}
+
+
+def _by_level(pushes: Mapping[str, Estimates], trials: Trials, column: str) -> dict[str, Estimates]:
+    """For each level of a factor, each participant's mean push over the conditions that have it."""
+    found: dict[str, dict[str, list[tuple[float, float]]]] = {label: {} for label in trials.labels(column)}
+    for code, condition in enumerate(trials.labels("condition")):
+        level = trials.labels(column)[trials.codes(column)[np.argmax(trials.codes("condition") == code)]]
+        for who, value in pushes.get(condition, {}).items():
+            found[level].setdefault(who, []).append(value)
+    return {
+        level: {who: tuple(np.mean(values, axis=0) / [1, len(values)]) for who, values in people.items()}
+        for level, people in found.items()
+    }
+
+
+def _contrasts(experiment: str, factor: str, levels: Mapping[str, Estimates]) -> list[Row]:
+    """The second level's push minus the first's: within participants if most of them have both."""
+    rows = []
+    for (first, a), (second, b) in combinations(levels.items(), 2):
+        names = {"experiment": experiment, "factor": factor, "first": first, "second": second}
+        both = {who: (b[who][0] - a[who][0], b[who][1] + a[who][1]) for who in a if who in b}
+        if 2 * len(both) > max(len(a), len(b)):
+            rows.append(names | mean("difference", both))
+        elif min(len(a), len(b)) > 1:  # different people differ by more than their trials say, however few
+            rows.append(names | mean("difference", a, b, fewest=2))
+    return rows
+
+
+def _statuses(people: Mapping[str, Account]) -> list[str]:
+    """For each participant, "measured", or why their push must not sway the group's."""
+    pushes, variances = np.array([account.push.pushes[ALL] for account in people.values()]).T
+    errors = np.sqrt(variances)
+    vague = np.array([account.push.bounded for account in people.values()]) | (
+        errors > _VAGUE * np.median(errors)
+    )
+    vague &= not vague.all()
+    outlying = _outlying(pushes, errors, ~vague)
+    return list(np.select([vague, outlying], ["not identified", "outlier"], "measured").tolist())
 
 
 def _outlying(pushes: Floats, errors: Floats, usable: Bools) -> Bools:

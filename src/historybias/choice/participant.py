@@ -15,7 +15,7 @@ from historybias.choice.estimation import (
     parameter_rows,
     values_in,
 )
-from historybias.choice.push import fit_push
+from historybias.choice.push import Push, fit_push
 from historybias.choice.request import for_design
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
@@ -23,9 +23,10 @@ from historybias.common.tidy import Row
 from historybias.fitting.comparison import criteria
 from historybias.fitting.fit import cross_validate
 from historybias.fitting.profiles import NOT_IDENTIFIED, with_intervals
+from historybias.observers.choice.likelihood import exact_nll
 from historybias.observers.choice.models import Model
 from historybias.observers.choice.observations import Observations
-from historybias.observers.choice.prediction import pieces, predict
+from historybias.observers.choice.prediction import predict
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,7 @@ class Account:
     """A participant's analysed trials in one experiment, their push, and what each observer predicts."""
 
     trials: Observations
-    pushes: list[Row]
-    scatter: float
-    selection: Tally
+    push: Push
     tallies: dict[str, Tally]
     predicted: dict[str, Floats] = field(default_factory=dict)
     values: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)  # by observer and condition
@@ -104,7 +103,7 @@ def analyse(plan: Plan, job: tuple[Sequence[Observations], Mapping[str, list[Row
         nll, checks = 0.0, []
         for experiment, account in outcome.accounts.items():
             nll += _describe(account, model, rows, plan.bins[experiment])
-            checks += adequacy.check([account.trials], [account.predicted[model.name]])
+            checks += adequacy.check([(account.trials, account.predicted[model.name])])
         misses = dict.fromkeys(check["check"] for check in checks if not check["adequate"])
         flags |= {"adequate": not misses, "misses": ", ".join(misses)}
         outcome.fits.append(row | criteria(nll, row["n_params"], count) | flags)
@@ -112,35 +111,27 @@ def analyse(plan: Plan, job: tuple[Sequence[Observations], Mapping[str, list[Row
 
 
 def _account(plan: Plan, trials: Observations) -> Account:
-    """The push is measured on all trials, since leaving out incongruent ones would make one."""
-    push, bins = fit_push(trials, plan.biases), plan.bins[trials.experiment]
-    kept, seen = (one.only_congruent() if plan.congruent_only else one for one in (trials, push.trials))
-    selection = Tally(bins, len(trials.levels))
-    for level, cell in seen.by_level().items():
-        for piece in pieces(cell):
-            selection.expect(predict(push.model, push.without_push[level], piece))
-    return Account(
-        kept, push.rows, push.scatter, selection, {DATA: Tally(bins, len(trials.levels)).observe(kept)}
-    )
+    bins, kept = plan.bins[trials.experiment], trials.only_congruent() if plan.congruent_only else trials
+    push = fit_push(trials, plan.biases, bins, plan.congruent_only)
+    return Account(kept, push, {DATA: Tally(bins, len(trials.levels)).observe(kept)})
 
 
 def _describe(account: Account, model: Model, rows: Sequence[Row], bins: Bins) -> float:
     """Add an observer's predictions to the account, and return its negative log-likelihood."""
-    trials, nll = account.trials, 0.0
+    trials, cells = account.trials, account.trials.by_level()
     tally = account.tallies[model.name] = Tally(bins, len(trials.levels))
     predicted = account.predicted[model.name] = np.empty((3, len(trials)))
-    for level, cell in trials.by_level().items():
-        values = account.values.setdefault(model.name, {})[level] = values_in(
-            model, rows, trials.experiment, level
+    named = account.values[model.name] = {
+        level: values_in(model, rows, trials.experiment, level) for level in cells
+    }
+    for level in (level for level in cells if None in named[level].values()):
+        raise InputError(f"The observer was not fitted to the condition {level!r}. Leave it out with where.")
+    values = np.array([list(mine.values()) for mine in named.values()])
+    for cell, mine in zip(cells.values(), values, strict=True):
+        prediction = predict(model, mine, cell, rough=True)
+        tally.expect(prediction)
+        predicted[:, trials.level == cell.level[0]] = (
+            (prediction.moments[0] * prediction.scale)[0],
+            *prediction.quantiles(),
         )
-        if None in values.values():
-            raise InputError(
-                f"The observer was not fitted to the condition {level!r}. Leave it out with where."
-            )
-        for piece in pieces(cell):
-            prediction = predict(model, np.array(list(values.values())), piece)
-            tally.expect(prediction)
-            nll -= prediction.log_likelihood().sum()
-            p_cw = (prediction.moments()[0] * prediction.scale())[0]
-            predicted[:, np.searchsorted(trials.row, piece.row)] = p_cw, *prediction.quantiles()
-    return nll
+    return exact_nll(model, list(cells.values()), values)

@@ -10,11 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from historybias.choice.curves import ALL
-from historybias.choice.estimation import CONDITION, lay_out, pooled
-from historybias.common.arrays import Floats
+from historybias.choice.curves import ALL, Bins, Tally
+from historybias.choice.estimation import CONDITION, lay_out
 from historybias.common.stats import Z_95, ratio
-from historybias.common.tidy import Row
 from historybias.fitting.fit import Fit, maximise
 from historybias.fitting.intervals import score_covariance
 from historybias.fitting.parameters import Parameter, Range, Slot
@@ -22,40 +20,44 @@ from historybias.fitting.profiles import with_intervals
 from historybias.observers.choice import biases, estimators
 from historybias.observers.choice.likelihood import ChoiceLikelihood
 from historybias.observers.choice.models import NOISE, Model
-from historybias.observers.choice.nodes import GOOD, ROUGH
+from historybias.observers.choice.nodes import GOOD
 from historybias.observers.choice.observations import Observations
+from historybias.observers.choice.prediction import predict
 
 _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
 _RIGHT = "not corrected"
 _BLUR = 0.15  # of the estimates' scatter
 _GOLDEN = (5**0.5 - 1) / 2
-_FIRST_PUSHES = (-0.6, 0.0, 0.9)  # of the estimates' scatter
 
 
 @dataclass(frozen=True)
 class Push:
-    """A participant's fit in one experiment.
+    """A participant's push in one experiment.
 
     Attributes
     ----------
-    rows
-        The `estimate` and `standard_error` of each `quantity`: the push, in each `condition` and over "all",
-        and each bias. `bounded` says that the fit ran into a bound or did not converge.
-    trials, model, without_push
-        The trials with this model's covariates, and its parameters by condition with the push set to zero.
+    pushes, biases
+        An estimate and its variance: over "all" trials and in each condition, and for each bias.
+    bounded
+        Whether a push ran into its bound, or the fit did not converge.
     scatter
         The SD of the estimates about a straight line.
+    selection
+        What the fitted observer would do without the push.
     """
 
-    rows: list[Row]
-    trials: Observations
-    model: Model
-    without_push: dict[str, Floats]
+    pushes: dict[str, tuple[float, float]]
+    biases: dict[str, tuple[float, float]]
+    bounded: bool
     scatter: float
+    selection: Tally
 
 
-def fit_push(trials: Observations, bias_names: list[str]) -> Push:
-    """Fit the pushed observer. `bias_names` are those of the trials' covariates."""
+def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool) -> Push:
+    """Fit the pushed observer. `bias_names` are those of the trials' covariates.
+
+    All trials are fitted, since leaving out incongruent ones would make a push. Only `selection` lacks them.
+    """
     if biases.SIDE not in bias_names:
         bias_names = [*bias_names, biases.SIDE]
         trials = replace(trials, covariates=np.vstack([trials.covariates, np.ones(len(trials))]))
@@ -72,15 +74,20 @@ def fit_push(trials: Observations, bias_names: list[str]) -> Push:
     )
     gain = float(np.clip(slope, 0.1, 1))
     noise = {"sigma": 0.7 * scatter / gain, "memory_sd": 0.45 * scatter / gain, "motor_sd": 0.45 * scatter}
-    starts = [layout.point(noise | {"gain": gain, "push": push * scatter}) for push in _FIRST_PUSHES]
-    rough = ChoiceLikelihood(layout, model, [pooled(cell, [trials], False) for _, cell in cells], ROUGH)
-    fit = maximise(
-        ChoiceLikelihood(layout, model, [cell for _, cell in cells], GOOD), np.array(starts), rough, 10
-    )
-    values = layout.by_cell(fit.values)
+    # Without choices, a push of either sign can pass for a smooth curve, and each has its own optimum.
+    firsts = (0.3,) if trials.choice.any() else (-0.6, 0.0, 0.9)
+    starts = np.array([layout.point(noise | {"gain": gain, "push": push * scatter}) for push in firsts])
+    fit = maximise(ChoiceLikelihood(layout, model, [cell for _, cell in cells], GOOD), starts, merge=10)
+    values, selection = layout.by_cell(fit.values), Tally(bins, len(trials.levels))
+    pushes = np.abs(values[:, model.own.start])
     values[:, model.own.start] = 0.0
-    without_push = {label[CONDITION]: row for label, row in reversed(list(zip(labels, values, strict=True)))}
-    return Push(_rows(fit, cells, bias_names), trials, model, without_push, scatter)
+    for (label, cell), mine in zip(cells, values, strict=True):
+        if label["outcome"] == _RIGHT:
+            selection.add_means(
+                predict(model, mine, cell.only_congruent() if congruent_only else cell, rough=True)
+            )
+    bounded = pushes.max() >= model.parameters["push"].bounds[1] or not fit.converged
+    return Push(*_estimates(fit, cells, bias_names), bounded, scatter, selection)
 
 
 def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model:
@@ -140,15 +147,15 @@ def _blurred(trials: Observations, sd: float) -> Observations:
     return replace(trials, estimate=trials.estimate + trials.side * sd * ndtri((rank + 0.5) * _GOLDEN % 1))
 
 
-def _rows(fit: Fit, cells: list[tuple[dict[str, str], Observations]], bias_names: list[str]) -> list[Row]:
+def _estimates(
+    fit: Fit, cells: list[tuple[dict[str, str], Observations]], bias_names: list[str]
+) -> tuple[dict[str, tuple[float, float]], dict[str, tuple[float, float]]]:
+    """The pushes and the biases, each a weighted sum of slots."""
     layout, identity = fit.layout, np.eye(len(fit.layout.slots))
     slots = identity[layout.uses[:, list(layout.parameters).index("push")]]
     counts = np.array([len(cell) * (label["outcome"] == _RIGHT) for label, cell in cells])
-    sums = {("push", ALL): counts @ slots / counts.sum()}
-    sums |= {
-        ("push", label["part"]): slot for (label, _), slot in zip(cells, slots, strict=True) if label["part"]
-    }
-    sums |= {(name, ALL): identity[layout.slots.index(Slot(name))] for name in bias_names}
+    pushes = {label["part"]: slot for (label, _), slot in zip(cells, slots, strict=True) if label["part"]}
+    weights = {name: identity[layout.slots.index(Slot(name))] for name in bias_names}
     covariance = score_covariance(fit)
     if not cells[0][1].choice.any():
         # Without choices the likelihood of a push is far from normal, so its profile sets the scale.
@@ -156,15 +163,8 @@ def _rows(fit: Fit, cells: list[tuple[dict[str, str], Observations]], bias_names
         errors = np.abs(ends - fit.values).max(axis=0) / Z_95
         widening = np.maximum(ratio(errors, np.sqrt(np.diag(covariance)), 1), 1)
         covariance *= np.outer(widening, widening)
-    at_bound = (fit.values[0] == layout.lowest) | (fit.values[0] == layout.highest)
-    return [
-        {
-            "quantity": quantity,
-            "condition": condition,
-            "estimate": weights @ fit.values[0],
-            "standard_error": np.sqrt(weights @ covariance @ weights),
-            "bounded": bool(weights @ at_bound) or not fit.converged,
-        }
-        for (quantity, condition), weights in sums.items()
-        if weights @ layout.free
-    ]
+    first, second = (
+        {key: (w @ fit.values[0], w @ covariance @ w) for key, w in sums.items() if w @ layout.free}
+        for sums in ({ALL: counts @ slots / counts.sum()} | pushes, weights)
+    )
+    return first, second

@@ -15,13 +15,13 @@ from historybias.fitting.comparison import likelihood_ratio, rank
 from historybias.observers.choice.estimators import prior_density
 from historybias.observers.choice.models import BUILT_IN
 from historybias.observers.choice.observations import Observations
-from historybias.trials.table import Trials
 
-_CRITERIA = ["aic", "bic", "cv_nll"]
+_CRITERIA = ("aic", "bic", "cv_nll")
+_SHARES = ("incongruent_share", "error_rate", "expected_share")
 _PRIOR_POINTS = 101
 _PRIOR_COLUMNS = ["experiment", "participant", "model", "stimulus", "density"]
-_PUSH = {"estimate": "push", "ci_low": "push_ci_low", "ci_high": "push_ci_high", "p_value": "push_p_value"}
-_SMALLEST_PUSH = 0.04  # of the estimates' scatter: a smooth distortion that the fit misses can give this much
+
+Accounts = Mapping[str, Mapping[str, Account]]  # by experiment and participant
 
 
 def gather(
@@ -35,125 +35,79 @@ def gather(
     accounts = {
         name: {who: outcomes[who].accounts[name] for who in study.experiment(name)} for name in study.sources
     }
-    participants, checks = pd.DataFrame(fits, columns=merged_names(fits)), _adequacy(accounts)
-    for name in participants.columns.intersection(_CRITERIA):
-        participants[f"delta_{name}"] = participants[name] - participants.groupby("participant")[
-            name
-        ].transform("min")
-    tables = _curves(study, accounts, bins, own_choices)
-    return (
-        tables
-        | _pushes(study, accounts, tables["summary"], tables["participant_summary"])
-        | {
-            "participants": participants,
-            "parameters": pd.DataFrame(parameters),
-            "comparison": compare(participants, checks),
-            "adequacy": checks,
-            "differences": _summed(pd.DataFrame(differences)),
-            "participant_differences": pd.DataFrame(differences),
-            "priors": _priors(accounts),
-            "failures": study.failures,
-            "left_out": study.left_out,
-        }
-    )
+    rows = group.push_rows(accounts, study.sources) | {"parameters": parameters, "adequacy": []}
+    rows |= {"differences": _summed(differences), "participant_differences": differences}
+    parts = _curves(study, accounts, bins, own_choices)
+    for name, people in accounts.items():
+        overall = next(row for row in rows["pushes"] if row["experiment"] == name)
+        own = {"participant": list(people), "push": [one.push.pushes[ALL][0] for one in people.values()]}
+        parts[name]["summary"] = group.headline(overall, people) | parts[name]["summary"]
+        parts[name]["participant_summary"] = own | parts[name]["participant_summary"]
+        for model in next(iter(people.values())).predicted:
+            checks = adequacy.check([(one.trials, one.predicted[model]) for one in people.values()])
+            rows["adequacy"] += [{"experiment": name, "model": model} | check for check in checks]
+    return {
+        **{
+            table: stack({"experiment": name} | parts[name][table] for name in parts) for table in parts[name]
+        },
+        **{name: pd.DataFrame(mine) for name, mine in rows.items()},
+        **compare(fits, rows["adequacy"]),
+        "priors": _priors(accounts),
+        "failures": study.failures,
+        "left_out": study.left_out,
+    }
 
 
-def compare(fits: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
-    """Each observer's summed criteria, best AIC first, and how far the participants agree.
+def compare(fits: list[Row], checks: list[Row]) -> dict[str, pd.DataFrame]:
+    """The participants' fits, and each observer's summed criteria, best AIC first.
 
-    It is adequate if it passes every check on the trials of all participants, and on most people's own.
+    An observer is adequate if it passes every check on all participants' trials, and on most people's own.
     """
-    by_model = fits.groupby("model", sort=False)
-    sums = by_model[list(fits.columns.intersection(["n_params", "nll", *_CRITERIA]))].sum()
-    sums = sums.join((sums - sums.min()).filter(_CRITERIA).add_prefix("delta_"))
-    ranking = rank(list(sums.index), fits["aic"].to_numpy().reshape(-1, len(sums))).set_index("model")
-    table = sums.loc[ranking.index].join(ranking[["ci_low", "ci_high"]].add_prefix("delta_aic_"))
-    table = table.join(ranking[["n_participants", "n_best", "n_better"]]).assign(
-        n_adequate=by_model["adequate"].sum()
-    )
-    table["adequate"] = checks.groupby("model")["adequate"].all() & (
-        2 * table["n_adequate"] >= table["n_participants"]
-    )
-    return table.reset_index()
+    models = list(dict.fromkeys(row["model"] for row in fits))
+    names = [name for name in ("n_params", "nll", *_CRITERIA, "adequate") if name in fits[0]]
+    columns = {name: np.reshape([row[name] for row in fits], (-1, len(models))) for name in names}
+    criteria, ranking = [name for name in names if name in _CRITERIA], rank(models, columns["aic"])
+    sums = {name: values.sum(axis=0)[ranking.index] for name, values in columns.items()}
+    described, failed = sums.pop("adequate"), [row["model"] for row in checks if not row["adequate"]]
+    comparison = {
+        "model": ranking["model"],
+        **sums,
+        **{f"delta_{name}": sums[name] - sums[name].min() for name in criteria},
+        **{f"delta_aic_{end}": ranking[end] for end in ("ci_low", "ci_high")},
+        **{name: ranking[name] for name in ("n_participants", "n_best", "n_better")},
+        "n_adequate": described,
+        "adequate": ~np.isin(ranking["model"], failed) & (2 * described >= len(columns["aic"])),
+    }
+    deltas = {name: (columns[name] - columns[name].min(axis=1, keepdims=True)).ravel() for name in criteria}
+    fits = [row | {f"delta_{name}": deltas[name][i] for name in criteria} for i, row in enumerate(fits)]
+    return {"participants": pd.DataFrame(fits, columns=merged_names(fits)), "comparison": stack([comparison])}
 
 
-def _adequacy(accounts: Mapping[str, Mapping[str, Account]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"experiment": name, "model": model} | row
-        for name, people in accounts.items()
-        for model in next(iter(people.values())).predicted
-        for row in adequacy.check(
-            [one.trials for one in people.values()], [one.predicted[model] for one in people.values()]
-        )
-    )
-
-
-def _summed(tests: pd.DataFrame) -> pd.DataFrame:
+def _summed(tests: list[Row]) -> list[Row]:
     """Each likelihood-ratio test summed over participants: does the parameter differ in any of them?"""
-    return pd.DataFrame(
-        {"model": model, "parameter": name}
-        | likelihood_ratio(rows["chi_square"].sum() / 2, 0, rows["df"].sum())
-        | {"n_participants": len(rows)}
-        for (model, name), rows in (tests.groupby(["model", "parameter"], sort=False) if len(tests) else ())
-    )
-
-
-def _pushes(
-    study: Study, accounts: Mapping[str, Mapping[str, Account]], summary: pd.DataFrame, people: pd.DataFrame
-) -> dict[str, pd.DataFrame]:
-    """The tables of the push and the biases, and the two summaries with the push put first."""
-    each = group.with_status(
-        pd.DataFrame(
-            {"experiment": name, "participant": who} | row
-            for name, mine in accounts.items()
-            for who, account in mine.items()
-            for row in account.pushes
+    rows = []
+    for model, name in dict.fromkeys((test["model"], test["parameter"]) for test in tests):
+        mine = [test for test in tests if (test["model"], test["parameter"]) == (model, name)]
+        summed = likelihood_ratio(
+            sum(test["chi_square"] for test in mine) / 2, 0, sum(test["df"] for test in mine)
         )
-    )
-    means = group.means(each)
-    pushes, own = (table[table["quantity"] == "push"].drop(columns="quantity") for table in (means, each))
-    overall = pushes[pushes["condition"] == ALL].filter(["experiment", *_PUSH]).rename(columns=_PUSH)
-    scatter = {name: np.median([one.scatter for one in mine.values()]) for name, mine in accounts.items()}
-    large = overall["push"].abs() > _SMALLEST_PUSH * overall["experiment"].map(scatter)
-    overall["push_found"] = large & (overall["push_ci_low"] * overall["push_ci_high"] > 0)
-    own = own.rename(columns={"estimate": "push"}).reset_index(drop=True)
-    biases = means[means["quantity"] != "push"].drop(columns="condition").rename(columns={"quantity": "bias"})
-    return {
-        "summary": summary[["experiment"]].merge(overall).merge(summary),
-        "participant_summary": own[own["condition"] == ALL]
-        .filter(["experiment", "participant", "push"])
-        .merge(people),
-        "pushes": pushes.rename(columns={"estimate": "push"}).reset_index(drop=True),
-        "participant_pushes": own,
-        "contrasts": group.contrasts(
-            each, {name: _factors(trials) for name, trials in study.sources.items()}
-        ),
-        "biases": biases.reset_index(drop=True),
-    }
-
-
-def _factors(trials: Trials) -> dict[str, dict[str, str]]:
-    """For each factor, the level of each condition."""
-    cells = trials.table.drop_duplicates("condition") if trials.factors else trials.table
-    return {
-        name: dict(zip(cells["condition"], cells[column], strict=True))
-        for name, column in trials.factors.items()
-    }
+        rows.append({"model": model, "parameter": name, **summed, "n_participants": len(mine)})
+    return rows
 
 
 def _curves(
-    study: Study,
-    accounts: Mapping[str, Mapping[str, Account]],
-    bins: Mapping[str, Bins],
-    own_choices: pd.DataFrame | None,
-) -> dict[str, pd.DataFrame]:
+    study: Study, accounts: Accounts, bins: Mapping[str, Bins], own_choices: pd.DataFrame | None
+) -> dict[str, dict[str, Columns]]:
+    """For each experiment, the columns of its curves and summaries."""
     parts: dict[str, dict[str, Columns]] = {}
     for name, people in accounts.items():
         tallies, levels = (
             {who: one.tallies for who, one in people.items()},
             next(iter(people.values())).trials.levels,
         )
-        parts[name] = curve_columns(tallies, [one.selection for one in people.values()], levels, bins[name])
+        parts[name] = curve_columns(
+            tallies, [one.push.selection for one in people.values()], levels, bins[name]
+        )
     own = [
         pd.DataFrame(parts[name]["participant_psychometric"])
         for name in parts
@@ -163,29 +117,19 @@ def _curves(
     curves = dict(iter(pd.concat(own).query(f"source == '{DATA}'").groupby("participant"))) if own else {}
     for name, people in accounts.items():
         everyone = study.experiment(name)
-        rows = pd.DataFrame(
-            _incongruence(everyone[who], people[who], bins[name], curves.get(who)) for who in people
-        )
-        shares = {
-            column: np.average(rows[column], weights=rows["n_trials"])
-            for column in rows.filter(regex="share|rate")
+        rows = [_incongruence(everyone[who], people[who], bins[name], curves.get(who)) for who in people]
+        each = {column: np.array([row[column] for row in rows]) for column in rows[0]}
+        parts[name]["participant_summary"] |= each | {
+            "outlier_range": [one.span for one in everyone.values()]
         }
-        parts[name]["participant_summary"] |= dict(
-            rows.assign(outlier_range=[one.span for one in everyone.values()])
-        )
         parts[name]["summary"] |= {
             "n_participants": len(rows),
-            **{column: rows[column].sum() for column in ("n_trials", "n_incongruent")},
-            **shares,
-        }
-        parts[name]["summary"] |= {
-            "expected_from": " and ".join(sorted(set(rows["expected_from"]))),
+            **{column: each[column].sum() for column in ("n_trials", "n_incongruent")},
+            **{column: np.average(each[column], weights=each["n_trials"]) for column in _SHARES},
+            "expected_from": " and ".join(sorted(set(each["expected_from"]))),
             "given": name in study.given,
         }
-    tables = next(iter(parts.values()))
-    return {
-        table: stack({"experiment": name} | part[table] for name, part in parts.items()) for table in tables
-    }
+    return parts
 
 
 def _incongruence(
@@ -197,7 +141,7 @@ def _incongruence(
     """
     p_cw, source, conditions = np.full(len(trials), np.nan), "", np.array(trials.levels)[trials.level]
     if trials.given and own_choices is not None:
-        cells = pd.MultiIndex.from_arrays([conditions, bins.stimuli[bins.of_stimulus(trials.stimulus)]])
+        cells = pd.MultiIndex.from_arrays([conditions, bins.stimuli[bins.places(trials.stimulus)[0]]])
         p_cw, source = (
             own_choices.groupby(["condition", "stimulus"])["p_cw"].mean().reindex(cells).to_numpy(),
             "own choices",
@@ -218,7 +162,7 @@ def _incongruence(
     }
 
 
-def _priors(accounts: Mapping[str, Mapping[str, Account]]) -> pd.DataFrame:
+def _priors(accounts: Accounts) -> pd.DataFrame:
     """Each fitted prior that is the same in all conditions."""
     blocks = []
     for experiment, people in accounts.items():

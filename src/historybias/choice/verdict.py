@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from historybias.choice.checks import all_round, scale
 from historybias.choice.curves import ALL
 from historybias.choice.study import Study
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm
+from historybias.common.tidy import Row
 from historybias.common.wording import counted, listed
 from historybias.fitting.profiles import AT_BOUND, FIXED, NOT_IDENTIFIED
 from historybias.observers.choice import biases
@@ -35,11 +38,11 @@ def verdict(study: Study, tables: Tables) -> str:
     """The push, what changes it, the other biases, the observers, and their parameters that differ."""
     unit, summary = study.space.difference_unit, tables["summary"]
     sentences = []
-    for row in summary.to_dict("records"):
+    for row in _records(summary):
         sentences += _push(row, next(iter(study.experiment(row["experiment"]).values())), unit)
     sentences += _contrasts(tables["contrasts"], unit) + _biases(tables["biases"], study.biases, unit)
     sentences += ranking(tables, pushed=any(summary["push_found"] & (summary["push"] > 0)))
-    best, tests = tables["comparison"]["model"].iloc[0], tables["differences"].to_dict("records")
+    best, tests = tables["comparison"]["model"].iloc[0], _records(tables["differences"])
     # A parameter that the best observer lacks is reported for the next that has it.
     for name in dict.fromkeys(test["parameter"] for test in tests):
         mine = [test for test in tests if test["parameter"] == name]
@@ -54,14 +57,16 @@ def notes(study: Study, tables: Tables) -> tuple[str, ...]:
     if len(study.failures):
         count, first = study.failures["participant"].nunique(), study.failures["reason"].iloc[0]
         found.append(f"Left out: {counted(count, 'participant')}, listed in the table of failures. {first}")
-    odd = tables["participant_pushes"].query(f"condition == '{ALL}' and status != 'measured'")
-    if len(odd):
-        named = [
-            f"{who} ({status}, {display.number(push)})"
-            for who, status, push in odd[["participant", "status", "push"]].to_numpy()
-        ]
-        found.append(f"The group's push leaves out participant {listed(named, show=str)}.")
-    if tables["pushes"].query(f"condition == '{ALL}'")["n_participants"].min() < FEWEST_PARTICIPANTS:
+    overall = [row for row in _records(tables["participant_pushes"]) if row["condition"] == ALL]
+    odd = [
+        f"{row['participant']} ({row['status']}, {display.number(row['push'])})"
+        for row in overall
+        if row["status"] != "measured"
+    ]
+    if odd:
+        found.append(f"The group's push leaves out participant {listed(odd, show=str)}.")
+    sizes = Counter(row["experiment"] for row in overall if row["status"] == "measured")
+    if min(sizes.values()) < FEWEST_PARTICIPANTS:
         found.append(
             f"With fewer than {FEWEST_PARTICIPANTS} participants, the interval of the push comes from their "
             "trials. It is about these people only."
@@ -100,9 +105,9 @@ def _push(row: Mapping[Any, Any], trials: Observations, unit: str) -> list[str]:
 def _contrasts(contrasts: pd.DataFrame, unit: str) -> list[str]:
     """For each factor, its clearest contrast."""
     sentences = []
-    for (experiment, factor), rows in contrasts.dropna().groupby(["experiment", "factor"], sort=False):
-        start = f"In {experiment}, the push" if experiment else "The push"
-        row = rows.iloc[(rows["difference"].abs() / (rows["ci_high"] - rows["ci_low"])).argmax()].to_dict()
+    for (experiment, factor), mine in groupby(_records(contrasts), itemgetter("experiment", "factor")):
+        start, rows = f"In {experiment}, the push" if experiment else "The push", list(mine)
+        row = max(rows, key=lambda row: abs(row["difference"]) / (row["ci_high"] - row["ci_low"]))
         figures = f"{row['second']} minus {row['first']}: {display.estimate(row, unit, 'difference')}"
         if row["p_value"] < ALPHA:
             sentences.append(f"{start} differed by {factor} ({'most clearly ' * (len(rows) > 1)}{figures}).")
@@ -114,9 +119,10 @@ def _contrasts(contrasts: pd.DataFrame, unit: str) -> list[str]:
 
 
 def _biases(table: pd.DataFrame, asked: list[str], unit: str) -> list[str]:
-    rows = table[table["bias"].isin(set(asked) & _BIASES.keys())]
+    rows = [row for row in _records(table) if row["bias"] in asked and row["bias"] in _BIASES]
     sentences = []
-    for row in rows.assign(p_value=holm(rows["p_value"].to_numpy())).to_dict("records"):
+    for row, p_value in zip(rows, holm(np.array([row["p_value"] for row in rows])), strict=True):
+        row["p_value"] = p_value
         start = f"In {row['experiment']}, perception" if row["experiment"] else "Perception"
         ways, figures = _BIASES[row["bias"]], display.estimate(row, unit, "estimate")
         found = (
@@ -131,7 +137,7 @@ def _biases(table: pd.DataFrame, asked: list[str], unit: str) -> list[str]:
 def ranking(tables: Tables, pushed: bool) -> list[str]:
     """Which observer fits best, if any describes the data, and how the others fare."""
     comparison, scored = tables["comparison"], tables["parameters"].empty
-    best, *others = comparison.to_dict("records")
+    best, *others = _records(comparison)
     name, count = f"{best['model']} observer", best["n_participants"]
     if not others:
         done = ", scored on these trials without refitting," if scored else ""
@@ -262,3 +268,8 @@ def _fit_notes(fits: pd.DataFrame, parameters: pd.DataFrame, given: bool) -> lis
         named = listed(unsure, show=str)
         found.append(f"The starts disagree for participant {named}. More starts may find a better fit.")
     return found
+
+
+def _records(table: pd.DataFrame) -> list[Row]:
+    """Many times quicker than `to_dict`."""
+    return [dict(zip(table.columns, row, strict=True)) for row in table.to_numpy(dtype=object)]

@@ -10,7 +10,7 @@ from historybias.fitting.likelihood import Likelihood
 from historybias.fitting.parameters import Layout
 from historybias.observers.choice.kernels import Events, Nodes, evaluate
 from historybias.observers.choice.models import Model
-from historybias.observers.choice.nodes import LEAST_MEMORY, Precision, place_nodes
+from historybias.observers.choice.nodes import EXACT, LEAST_MEMORY, Precision, place_nodes
 from historybias.observers.choice.observations import Observations
 from historybias.observers.choice.prediction import LEAST_OUTLIER
 from historybias.observers.choice.routes import SIDES, Routes, log_redraws, routes
@@ -87,6 +87,12 @@ class ChoiceLikelihood(Likelihood):
         return Nodes(recalled, node_weights, means.T.copy()), starts[first[..., None] + np.arange(2)]
 
 
+def exact_nll(model: Model, cells: Sequence[Observations], values: Floats) -> float:
+    """The negative log-likelihood, given a row of all the parameters' values for each cell."""
+    likelihood = ChoiceLikelihood(Layout(model.all_parameters), model, cells, EXACT)
+    return -float(likelihood.sums(values[None], values[None], None)[..., 0, 0].sum())
+
+
 def _events(trials: Observations, resamples: bool) -> tuple[Events, Events, Ints]:
     """The reports that were made; the event of being kept, on each kind of trial; and each trial's kind."""
 
@@ -101,7 +107,7 @@ def _events(trials: Observations, resamples: bool) -> tuple[Events, Events, Ints
     made = events(trials, trials.estimate, ways, np.zeros_like(ways.side), chance / trials.span)
     if trials.kept == "all":
         return made, made, np.empty(0, dtype=np.int64)
-    kinds, place = trials.distinct(trials.choice)
+    kinds, place = trials.distinct(trials.choice, trials.stimulus, *trials.covariates)
     if trials.kept == "correct":  # this choice, with any estimate
         anywhere = np.full(len(kinds), -1e3 * trials.span)
         return made, events(kinds, anywhere, routes(kinds, resamples), np.ones_like(ways.side), chance), place

@@ -6,6 +6,7 @@ Lengths are those for stimuli out to 21 units, and are scaled to the data.
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -67,7 +68,7 @@ class Model:
     mirror: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     resamples: bool = False
 
-    @property
+    @cached_property
     def all_parameters(self) -> dict[str, Parameter]:
         """In the order of the likelihood's kernel."""
         return {**self.noise, **self.parameters, **self.biases, **RATES}
@@ -86,13 +87,16 @@ class Model:
 
     def mirrored(self, values: Floats) -> Floats:
         """All parameters, a row for each, as the estimator takes them on the counter-clockwise side."""
-        names = list(self.all_parameters)
-        sources = (self.mirror.get(name, (name, 1.0)) for name in names)
-        return np.array([sign * values[names.index(source)] for source, sign in sources])
+        names, mirrored = list(self.all_parameters), values.copy()
+        for name, (source, sign) in self.mirror.items():
+            mirrored[names.index(name)] = sign * values[names.index(source)]
+        return mirrored
 
     def estimate(self, recalled: Floats, sd: Floats | float, own: Floats) -> Floats:
         """The estimate after a clockwise choice. `own` has a row, or a number, for each parameter."""
-        inputs = (np.full(recalled.shape, values, dtype=np.float64) for values in (recalled, sd, *own))
+        inputs = np.empty((len(own) + 2, *recalled.shape))
+        for row, values in zip(inputs, (recalled, sd, *own), strict=True):
+            row[...] = values
         estimates = np.asarray(self.estimator(*inputs), dtype=np.float64)
         if estimates.shape != recalled.shape or not np.isfinite(estimates).all():
             raise InputError(

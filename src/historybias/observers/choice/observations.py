@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -57,22 +58,22 @@ class Observations:
     def __len__(self) -> int:
         return len(self.stimulus)
 
-    @property
+    @cached_property
     def chose(self) -> bool:
         """Whether the participant's own choices are known."""
         return bool(self.choice.any()) and not self.given
 
-    @property
+    @cached_property
     def reach(self) -> float:
         return float(np.abs(self.stimulus).max())
 
-    @property
+    @cached_property
     def side(self) -> Floats:
         """The side that was fed back, or else chosen or given, or else that of the stimulus."""
         known = np.where(self.feedback, self.feedback, self.choice)
         return np.where(known, known, np.where(self.stimulus < 0, -1.0, 1.0))
 
-    @property
+    @cached_property
     def correct(self) -> Bools:
         """With no feedback, either choice is correct for a stimulus on the boundary."""
         return self.choice * np.where(self.feedback, self.feedback, self.stimulus) >= 0
@@ -95,8 +96,8 @@ class Observations:
         return replace(self.take(self.congruent), kept="congruent")
 
     def distinct(self, *columns: Floats) -> tuple[Self, Ints]:
-        """A trial of each kind by stimulus, feedback, covariates and `columns`, and each trial's kind."""
-        keys = np.array([self.stimulus, self.feedback, *self.covariates, *columns])
+        """A trial of each kind by feedback and `columns`, and each trial's kind."""
+        keys = np.array([self.feedback, *columns])
         order = np.lexsort(keys)
         fresh = np.concatenate([[True], np.diff(keys[:, order]).any(axis=0)])
         return self.take(order[fresh]), (np.cumsum(fresh) - 1)[np.argsort(order)]

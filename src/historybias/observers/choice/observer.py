@@ -16,10 +16,12 @@ from historybias.common.stats import ratio
 from historybias.observers.choice import biases
 from historybias.observers.choice.models import Estimator, Model, find_model
 from historybias.observers.choice.observations import Observations, relative, split
-from historybias.observers.choice.prediction import Prediction, pieces, predict
+from historybias.observers.choice.prediction import Prediction, predict
 from historybias.observers.choice.routes import SIDES
 from historybias.trials.cells import label
 from historybias.trials.table import Trials
+
+_AT_ONCE = 2000  # trials, each of which has some hundreds of components
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,9 @@ class ChoiceObserver:
     def estimate(self, recalled: Floats, sigma: Floats | float) -> Floats:
         """The estimate for each recalled sample after a clockwise choice, before motor noise."""
         model, sd = self._model(), np.hypot(sigma, self.memory_sd)
-        return model.estimate(np.asarray(recalled, dtype=np.float64), sd, self._vector(1.0)[model.own])
+        return model.estimate(
+            np.atleast_1d(np.asarray(recalled, dtype=np.float64)), sd, self._vector(1.0)[model.own]
+        )
 
     def simulate(self, design: Trials, rng: np.random.Generator) -> dict[str, Floats]:
         """Each trial's `choice` and `response`, and its `feedback` if there is any.
@@ -209,7 +213,7 @@ class ChoiceObserver:
         stimuli, rows = _finite("stimuli", stimuli), []
         for level in self.levels or [""]:
             prediction = self._at(level, stimuli, given, congruent_only)
-            moments, correct = prediction.moments(), _correct(prediction)
+            moments, correct = prediction.moments, _correct(prediction)
             mean, square = ratio(moments[1:], moments[0])
             shares, sd = 1.0 * correct if given else moments[0], np.sqrt(square - mean**2)
             bias = (shares * correct * SIDES[:, None] * (mean - stimuli)).sum(0) / (shares * correct).sum(0)
@@ -239,7 +243,7 @@ class ChoiceObserver:
         model, logs = self._model(), np.full(len(trials), np.nan)
         for mine in split(trials, given, model.biases)[0].values():
             for level, cell in (mine.only_congruent() if congruent_only else mine).by_level().items():
-                for piece in pieces(cell):
+                for piece in map(cell.take, np.array_split(np.arange(len(cell)), len(cell) // _AT_ONCE + 1)):
                     logs[piece.row] = predict(
                         model, self._vector(*self.sigmas([level])), piece
                     ).log_likelihood()

@@ -1,19 +1,22 @@
 """What an observer does on some trials of one condition: a mixture of normal estimates after each choice."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.observers.choice.models import Model
-from historybias.observers.choice.nodes import EXACT, LEAST_MEMORY, place_nodes
+from historybias.observers.choice.nodes import EXACT, GOOD, LEAST_MEMORY, place_nodes
 from historybias.observers.choice.normal import PEAK
 from historybias.observers.choice.observations import Observations
 from historybias.observers.choice.routes import SIDES, Z_COUNT, Z_LOWEST, Z_STEP, log_redraws, routes
 
 LEAST_OUTLIER = 1e-10
-TRIALS_AT_ONCE = 2000  # each has some hundreds of components
+
+_SAME_MEAN = 0.15  # of sigma
+_GRID = 80
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Prediction:
         """Whether each choice is the trial's. One that was not recorded may be either."""
         return np.asarray(self.trials.choice != -SIDES[:, None])
 
+    @cached_property
     def moments(self) -> Floats:
         """The probability of being kept, and its products with the mean and mean square of the estimate."""
         means, sd, half = SIDES[:, None] * self.means, self.motor_sd, self.trials.span / 2
@@ -54,10 +58,11 @@ class Prediction:
         moments[1] *= SIDES[:, None]
         return np.asarray(moments[..., self.kind])
 
+    @cached_property
     def scale(self) -> Floats:
         """What turns each choice's mixture into probabilities among the trials that could have been kept."""
         possible = self.reported | (self.trials.chose and self.trials.kept != "correct")
-        return np.asarray(possible / (possible * self.moments()[0]).sum(axis=0))
+        return np.asarray(possible / (possible * self.moments[0]).sum(axis=0))
 
     def density(self, estimates: Floats) -> Floats:
         """The density of each of the `estimates`, along a last axis."""
@@ -67,10 +72,8 @@ class Prediction:
 
     def below(self, edges: Floats, weights: Floats) -> Floats:
         """The probability of an estimate below each edge, summed with each set of `weights`."""
-        by_kind = np.zeros((self.masses.shape[1], len(weights), 2))
-        np.add.at(by_kind, self.kind, np.moveaxis(weights, 2, 0))
-        masses = np.tensordot(by_kind, self.masses, ([2, 0], [0, 1]))
-        normal = masses @ ndtr((edges - self.means[:, None]) / self.motor_sd)
+        by_kind = [[np.bincount(self.kind, row) for row in rows] for rows in weights]
+        normal = np.tensordot(by_kind, self.masses) @ ndtr((edges - self.means[:, None]) / self.motor_sd)
         return np.asarray(normal + weights.sum(axis=(1, 2))[:, None] * self._stray_below(edges))
 
     def log_likelihood(self) -> Floats:
@@ -79,42 +82,49 @@ class Prediction:
         density = (
             np.vecdot(self.masses[:, self.kind], normal) + max(self.stray, LEAST_OUTLIER) / self.trials.span
         )
-        return np.asarray(np.log((density * self.reported * self.scale()).sum(axis=0)))
+        return np.asarray(np.log((density * self.reported * self.scale).sum(axis=0)))
 
     def quantiles(self) -> Floats:
         """Given each trial's choice, the probability of an estimate less far toward the trial's `side`.
 
         The first row is for the trial's own estimate, and the second for one on the boundary.
         """
-        trials, masses = self.trials, (self.masses[:, self.kind] * self.reported[..., None]).sum(axis=0)
-        stray = self.reported.sum(axis=0)
-        total = masses.sum(axis=1) + stray * self.stray
-
-        def share(edges: Floats) -> Floats:
-            normal = np.vecdot(masses, ndtr((edges[:, None] - self.means) / self.motor_sd))
-            lower = (normal + stray * self._stray_below(edges)) / total
-            return np.asarray(np.where(trials.side > 0, lower, 1 - lower))
-
-        shares = np.array([share(trials.estimate), share(np.zeros(1))])
+        trials = self.trials
+        # The distribution is worked out at some of the estimates, and interpolated between them.
+        grid = np.union1d(
+            np.sort(trials.estimate)[np.linspace(0, len(trials) - 1, _GRID).astype(int)], [0, np.inf]
+        )
+        lower = self.masses @ ndtr((grid - self.means[:, None]) / self.motor_sd) + self._stray_below(grid)
+        places = np.interp([trials.estimate, 0 * trials.estimate], grid[:-1], np.arange(len(grid) - 1))
+        left, along = places.astype(int), places % 1
+        at = (1 - along) * lower[:, self.kind, left] + along * lower[:, self.kind, left + 1]
+        shares = (at * self.reported[:, None]).sum(axis=0) / (lower[:, self.kind, -1] * self.reported).sum(
+            axis=0
+        )
+        shares = np.where(trials.side > 0, shares, 1 - shares)
         return np.asarray((shares - shares[1]) / (1 - shares[1]) if trials.kept == "congruent" else shares)
 
     def _stray_below(self, edges: Floats) -> Floats:
         return np.asarray(self.stray * np.clip(edges / self.trials.span + 0.5, 0, 1))
 
 
-def predict(model: Model, values: Floats, trials: Observations) -> Prediction:
-    """The prediction of a model with these `values` of all its parameters."""
+def predict(model: Model, values: Floats, trials: Observations, rough: bool = False) -> Prediction:
+    """The prediction of a model with these `values` of all its parameters.
+
+    A `rough` one, which is enough for curves, takes trials with nearly the same mean sample as one kind.
+    """
     values = np.array([values[0], max(values[1], LEAST_MEMORY * values[0]), *values[2:]])
     sigma, memory, motor, *_, lapse, guess, ignored, outlier = values
     sd, outlier = np.hypot(sigma, memory), max(outlier, 1e-40)
-    kinds, kind = trials.distinct()
-    centres = (kinds.stimulus + values[model.own.stop : -4] @ kinds.covariates)[:, None]
+    centres = trials.stimulus + values[model.own.stop : -4] @ trials.covariates
+    kinds, kind = trials.distinct(np.round(centres / (_SAME_MEAN * sigma)) if rough else centres)
+    centres = (np.bincount(kind, centres) / np.bincount(kind))[:, None]
     design = np.array([[trials.given], [trials.feedback.any()], [np.abs(centres).max()]])
     ways = [routes(kinds.choosing(choice), model.resamples) for choice in SIDES]
     weights = np.array([way.weights(lapse, guess, ignored) for way in ways])[..., None]
     means, masses = [], []
     for side, mine in zip(SIDES, (values, model.mirrored(values)), strict=True):
-        recalled, widths, _ = place_nodes(model, mine[:, None], design, EXACT)
+        recalled, widths, _ = place_nodes(model, mine[:, None], design, GOOD if rough else EXACT)
         # The first sample's mean over its SD, given the recalled one.
         z = (centres * memory / sigma + side * recalled * sigma / memory) / sd
         mass = np.zeros((2, *z.shape))
@@ -130,11 +140,6 @@ def predict(model: Model, values: Floats, trials: Observations) -> Prediction:
         means.append(side * model.estimate(recalled, sd, mine[model.own]))
     stray = outlier if trials.given else outlier / 2
     return Prediction(trials, np.concatenate(means), np.concatenate(masses, axis=2), kind, motor, stray)
-
-
-def pieces(trials: Observations) -> list[Observations]:
-    """Runs of trials that are short enough to predict at once."""
-    return [trials.take(slice(i, i + TRIALS_AT_ONCE)) for i in range(0, len(trials), TRIALS_AT_ONCE)]
 
 
 def _normal(distances: Floats, sd: float) -> Floats:
