@@ -113,8 +113,10 @@ CASES = {
     "the same, with no noise after the choice": {"memory": 0, "motor": 0},
     "cardinal bias of 2 deg": {"cardinal": 2},
     "the same, before the noise": {"early_cardinal": 2},
+    "the same, in the report alone": {"late_cardinal": 2},
     "side bias of 3 deg": {"side": 3},
     "criterion 3 deg off": {"criterion": 3},
+    "criterion wavers by 3 deg": {"jitter": 3},
     "compressed to 0.6": {"gain": 0.6},
     "5% lapses, 2% outliers": {"lapse": 0.05, "outlier": 0.02},
     "three noise levels, Bayesian compression": {"sigmas": (4, 6, 9), "prior": 30},
@@ -155,6 +157,8 @@ def push(repeats, workers):
     for recorded in (True, False):
         rows = {}
         for number, (name, case) in enumerate(CASES.items()):
+            if not recorded and case.keys() & {"criterion", "jitter"}:
+                continue
             jobs = [(case, recorded, 1000 * number + i) for i in range(repeats)]
             rows[name] = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
         show(pd.DataFrame(rows).T.rename_axis("with choices" if recorded else "without choices"))

@@ -81,7 +81,7 @@ def reports(rng, participants, trials, **changes):
     sigma = np.array(p["sigmas"])[level]
     sample = stimulus + p.get("early_cardinal", 0) * np.sin(np.radians(4 * stimulus)) + p.get("side", 0)
     sample += sigma * rng.normal(size=count)
-    choice = np.where(sample > p.get("criterion", 0), 1, -1)
+    choice = np.where(sample > p.get("criterion", 0) + p.get("jitter", 0) * rng.normal(size=count), 1, -1)
     recalled = sample + p["memory"] * rng.normal(size=count)
     if p["prior"]:  # the mean of a posterior that is cut off at both ends
         sd = np.hypot(sigma, p["memory"])
@@ -92,7 +92,9 @@ def reports(rng, participants, trials, **changes):
         + p.get("spread", 0) * rng.normal(size=participants)[who]
     )
     response = p["gain"] * recalled + p.get("cardinal", 0) * np.sin(np.radians(4 * recalled)) + push * choice
-    response += p["motor"] * rng.normal(size=count)
+    response += p.get("late_cardinal", 0) * np.sin(np.radians(4 * stimulus))
+    response += p["motor"] * (rng.standard_t(p["tails"], count) if "tails" in p else rng.normal(size=count))
+    response += p.get("noise_growth", 0) * stimulus * rng.normal(size=count)
     stray = rng.random(count) < p.get("outlier", 0)
     slipped = rng.random(count) < np.where(stray, 0.5, p.get("lapse", 0))
     return pd.DataFrame(

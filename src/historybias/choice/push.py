@@ -26,7 +26,7 @@ from historybias.observers.choice.prediction import predict
 
 _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
 _RIGHT = "not corrected"
-_BLUR = 0.15  # of the estimates' scatter
+_BLUR, _MOTOR = 0.18, 0.15  # of the estimates' scatter
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -58,15 +58,18 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
 
     All trials are fitted, since leaving out incongruent ones would make a push. Only `selection` lacks them.
     """
-    if biases.SIDE not in bias_names:
-        bias_names = [*bias_names, biases.SIDE]
-        trials = replace(trials, covariates=np.vstack([trials.covariates, np.ones(len(trials))]))
+    # A side bias, or a bend in the sample's mean such as a cardinal bias gives, must not pass for a push.
+    powers = {biases.SIDE: 0} | ({"stimulus_cube": 3} if trials.chose else {})
+    added = {name: trials.stimulus**power for name, power in powers.items() if name not in bias_names}
+    trials = replace(trials, covariates=np.vstack([trials.covariates, *added.values()]))
+    reported, bias_names = list(dict.fromkeys([biases.SIDE, *bias_names])), [*bias_names, *added]
     slope, offset = np.polyfit(trials.stimulus, trials.estimate, 1)
     scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
     model, cells = _model(trials, bias_names, scatter), _cells(trials, _BLUR * scatter)
     labels = [label for label, _ in cells]
-    varies = {"sigma": [CONDITION], "motor_sd": ["outcome"]}
-    varies |= {name: ["outcome", "part"] for name in ("push", "gain", "bend", "memory_sd")}
+    varies = {"sigma": [CONDITION]} | {
+        name: ["outcome", "part"] for name in ("push", "gain", "bend", "memory_sd")
+    }
     layout = lay_out(model, [trials], labels, varies)
     ranges = _ranges(trials)
     layout = layout.bounded(
@@ -87,7 +90,7 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
                 predict(model, mine, cell.only_congruent() if congruent_only else cell, rough=True)
             )
     bounded = pushes.max() >= model.parameters["push"].bounds[1] or not fit.converged
-    return Push(*_estimates(fit, cells, bias_names), bounded, scatter, selection)
+    return Push(*_estimates(fit, cells, reported), bounded, scatter, selection)
 
 
 def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model:
@@ -102,10 +105,11 @@ def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model
     }
     weights = {name: biases.weight(name, trials.reach) for name in bias_names}
     mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
-    noise = NOISE | {
-        "motor_sd": Parameter((_BLUR * scatter / 2, 4 * scatter), zero, power=2, knee=scatter / 2)
-    }
-    return Model("pushed", estimators.pushed, parameters, noise, weights, mirror)
+    # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
+    motor = (_MOTOR * scatter, (4 if trials.given else _MOTOR) * scatter)
+    noise = NOISE | {"motor_sd": Parameter(motor, zero, power=2, knee=scatter / 2)}
+    slack = {"slack": Parameter((0.2, 20), (1.0, 1.0), power=1)} if trials.chose else {}
+    return Model("pushed", estimators.pushed, parameters, noise, weights, mirror, slack=slack)
 
 
 def _ranges(trials: Observations) -> dict[str, Range]:

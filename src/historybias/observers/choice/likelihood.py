@@ -63,8 +63,8 @@ class ChoiceLikelihood(Likelihood):
         """The nodes of every integral, and their range for each cell, point and side."""
         model, (cells, points, size) = self.model, values.shape
         designs = np.repeat(self._designs, points, axis=0).T
-        weights = values[..., model.own.stop :][..., : len(model.biases)]
-        designs[2] += np.matvec(np.abs(weights), self._largest_covariates).ravel()
+
+        designs[2] += np.matvec(np.abs(values[..., model.weights]), self._largest_covariates).ravel()
         # The estimator's derivatives are found by differences, so that users need write none.
         nudges = np.arange(model.own.start, model.own.stop)
         variants = np.repeat(values.reshape(-1, size).T[:, None], len(nudges) + 2, axis=1)

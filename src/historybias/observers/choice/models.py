@@ -58,6 +58,9 @@ class Model:
         place there and a sign.
     resamples
         Whether a recalled sample that contradicts the feedback is drawn again.
+    slack
+        If it has this parameter, the choice follows the recalled sample that many times more loosely than
+        memory noise explains, as it does when the criterion wavers.
     """
 
     name: str
@@ -67,16 +70,26 @@ class Model:
     biases: Mapping[str, Parameter] = field(default_factory=dict)
     mirror: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     resamples: bool = False
+    slack: Mapping[str, Parameter] = field(default_factory=dict)
 
     @cached_property
     def all_parameters(self) -> dict[str, Parameter]:
         """In the order of the likelihood's kernel."""
-        return {**self.noise, **self.parameters, **self.biases, **RATES}
+        return {**self.noise, **self.parameters, **self.biases, **self.slack, **RATES}
 
     @property
     def own(self) -> slice:
         """Where the estimator's parameters are among all."""
         return slice(len(NOISE), len(NOISE) + len(self.parameters))
+
+    @property
+    def weights(self) -> slice:
+        """Where the biases are."""
+        return slice(self.own.stop, self.own.stop + len(self.biases))
+
+    def slack_in(self, values: Floats) -> Floats | float:
+        """The slack, from a row for each of all the parameters."""
+        return values[self.weights.stop] if self.slack else 1.0
 
     def lopsided(self) -> Self:
         """The same with a prior width for each side, if it has a prior."""

@@ -37,14 +37,15 @@ def place_nodes(
     given, whether there is feedback, and how far the samples' means reach.
     """
     (sigma, memory, motor), (given, feedback, reach) = values[:3], designs
-    sd = np.hypot(sigma, memory)
+    sd, slack = np.hypot(sigma, memory), model.slack_in(values)
     above = reach + precision.reach * sd
-    ends = np.column_stack([np.where(given + feedback, above, precision.reach * memory), above])
+    under = np.where(given + feedback, above, precision.reach * memory * np.maximum(slack, 1))
+    ends = np.column_stack([under, above])
     steepest, jumps = _survey(model, ends, sd, values[model.own])
     jumps |= model.resamples
     sharpness = np.hypot(1 / sd, steepest / motor)
     # Samples drawn again after a wrong judgement hug the boundary more closely still.
-    cut = np.where(given, 0, sigma / (memory * sd)) * (1 + 2 * sigma / memory * model.resamples)
+    cut = np.where(given, 0, sigma / (memory * sd * slack)) * (1 + 2 * sigma / memory * model.resamples)
     step = np.maximum(precision.step / sharpness, above / _MOST_NODES)
     crowding = np.clip(4.5 * np.sqrt(cut / sharpness), 3, 24) / precision.step**0.5
     # Where the integrand is smooth, closer even nodes may be fewer than crowded ones.

@@ -174,7 +174,7 @@ class ChoiceObserver:
 
         def reports(past: dict[str, Floats]) -> dict[str, Floats]:
             covariates = biases.covariates(replace(design, table=table.assign(**past)), stimuli, model.biases)
-            sample = stimuli + values[model.own.stop : -4] @ covariates + sigma * sensory
+            sample = stimuli + values[model.weights] @ covariates + sigma * sensory
             first = np.where(given, answers, np.where(sample > 0, 1.0, -1.0))
             second = np.where(slip < np.where(first > 0, self.lapse, values[-3]), -first, first)
             judged, choices = np.where(given, second, first), np.where(given, first, second)

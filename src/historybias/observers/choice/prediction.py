@@ -116,7 +116,7 @@ def predict(model: Model, values: Floats, trials: Observations, rough: bool = Fa
     values = np.array([values[0], max(values[1], LEAST_MEMORY * values[0]), *values[2:]])
     sigma, memory, motor, *_, lapse, guess, ignored, outlier = values
     sd, outlier = np.hypot(sigma, memory), max(outlier, 1e-40)
-    centres = trials.stimulus + values[model.own.stop : -4] @ trials.covariates
+    centres = trials.stimulus + values[model.weights] @ trials.covariates
     kinds, kind = trials.distinct(np.round(centres / (_SAME_MEAN * sigma)) if rough else centres)
     centres = (np.bincount(kind, centres) / np.bincount(kind))[:, None]
     design = np.array([[trials.given], [trials.feedback.any()], [np.abs(centres).max()]])
@@ -126,7 +126,7 @@ def predict(model: Model, values: Floats, trials: Observations, rough: bool = Fa
     for side, mine in zip(SIDES, (values, model.mirrored(values)), strict=True):
         recalled, widths, _ = place_nodes(model, mine[:, None], design, GOOD if rough else EXACT)
         # The first sample's mean over its SD, given the recalled one.
-        z = (centres * memory / sigma + side * recalled * sigma / memory) / sd
+        z = (centres * memory / sigma + side * recalled * sigma / memory) / (sd * model.slack_in(values))
         mass = np.zeros((2, *z.shape))
         for route in np.flatnonzero(ways[0].side == side):
             judged = ways[0].judged[route]
