@@ -116,7 +116,8 @@ def planned(world, rng, truths):
     yield "Any of the planned tests", LEVEL, (found.planned.p_value < 0.05).any()
     for row in found.planned.itertuples():
         yield f"{row.comparison}, alone", LEVEL, row.p_uncorrected < 0.05
-    yield "Any unplanned contrast", LEVEL, (found.contrasts.p_value < 0.05).any()
+    if not world.trend:  # With a trend, conditions that differ in delay do differ in their pull.
+        yield "Any unplanned contrast", LEVEL, (found.contrasts.p_value < 0.05).any()
 
 
 def lags(world, rng, count=20):

@@ -35,9 +35,12 @@ def pulled_in_b(rng, distance, stimulus, level):
     return 4 * level * np.sin(np.radians(2 * distance)) + rng.normal(0, 8, len(distance))
 
 
-def test_scatter_is_the_sd_of_each_range_without_the_guesses():
+@pytest.mark.parametrize("guesses", [0, 0.15, 0.5])
+def test_scatter_is_the_sd_of_each_range_without_the_guesses(guesses):
     sds = np.array([6, 10, 8])
-    tables, _ = describe(lambda rng, d, *_: rng.normal(0, sds[(abs(d) // 30).astype(int)]), guesses=0.15)
+    tables, _ = describe(
+        lambda rng, d, *_: rng.normal(0, sds[(abs(d) // 30).astype(int)]), guesses=guesses, length=1200
+    )
     assert list(tables["scatter"]["range"]) == ["near", "middle", "far"]
     np.testing.assert_allclose(tables["scatter"].sd, sds, rtol=0.04)
     np.testing.assert_allclose(tables["scatter_tests"].percent, [50, 25, -25], atol=6)

@@ -24,7 +24,8 @@ _MOST_BINS = 16
 _TRIALS_PER_BIN = 200
 _FIRST_GUESS_RATE = 0.05
 _PRIOR_TRIALS = 2.0  # A cell's variance starts from this many trials' worth of its participant's.
-_ROUNDS = 10
+_MOST_ROUNDS = 60
+_SETTLED = 2e-4  # The mean change in the weights at which the fit stops.
 _SD_PER_MEDIAN = 1.4826
 
 
@@ -81,14 +82,17 @@ def fit_noise(trials: Trials, residuals: Floats, distance: Floats, conditions: I
     errors, _ = _without_pull(errors, np.sign(distance), weights, _equal_bins(np.abs(distance), len(rows)))
     errors, leverage = _without_pull(errors, np.sign(distance), weights, cells)
     squares, counts, factor = errors**2 / (1 - leverage), by_cell(np.ones(len(rows))), np.ones(len(rows))
-    for _ in range(_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         weighted, sizes = weights * squares, by_cell(weights)
         totals = by_cell(weighted / factor)
         own = ratio(totals.sum(axis=1), sizes.sum(axis=1), 0)[:, None]
         variance = ((totals + _PRIOR_TRIALS * own) / (sizes + _PRIOR_TRIALS) + 1e-30).take(cells)
         factor = _mean_by(strata, weighted / variance, weights)
         factor /= _mean_by(people, weights * factor, weights)
-        weights = not_guessed(squares, variance * factor, _guess_rates(counts - sizes, counts).take(cells))
+        guess_rate = _guess_rates(counts - sizes, counts).take(cells)
+        earlier, weights = weights, not_guessed(squares, variance * factor, guess_rate)
+        if np.abs(weights - earlier).mean() < _SETTLED:
+            break
     all_weights, all_squares = np.zeros((2, len(trials)))
     all_weights[rows], all_squares[rows] = weights, squares / factor
     return Noise(all_weights, all_squares, ranges, edges)

@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
@@ -231,9 +232,7 @@ def _binned(values: Floats, people: Ints, strata: Ints) -> tuple[Ints, Floats]:
     """Each trial's bin, and its value as it is compared. `strata` are the cells of any conditions."""
     sizes = np.bincount(people)
     if not _changes(values, people):
-        return _equal_bins(
-            values, 1 / sizes[people], np.count_nonzero(sizes) // _PARTICIPANTS_PER_BIN
-        ), values
+        return _equal_bins(values, 1 / sizes[people], len(np.unique(people)) // _PARTICIPANTS_PER_BIN), values
     distinct, exact = np.unique(values, return_inverse=True)
     if len(distinct) <= MOST_EXACT_VALUES and _met_alike(values, exact, people):
         return exact, values
@@ -258,7 +257,7 @@ def _met_alike(values: Floats, bins: Ints, people: Ints) -> bool:
 def _own_bins(values: Floats, units: Ints, count: int) -> Ints:
     """Bins that each hold an equal share of every unit's trials."""
 
-    def ranks(*keys: Floats) -> Ints:
+    def ranks(*keys: ArrayLike) -> Ints:
         order, rank = np.lexsort((*keys, units)), np.empty_like(units)
         rank[order] = np.arange(len(units)) - np.searchsorted(units[order], units[order])
         return rank

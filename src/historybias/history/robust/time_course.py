@@ -103,5 +103,5 @@ def _amplitudes(pools: Sequence[Pool]) -> Average:
             [(pool.shares - pool.amplitudes * pool.leverage).ravel() for pool in pools]
         )
     else:
-        together = np.linalg.cholesky(_correlations(len(pools))).T
+        together = np.linalg.cholesky(_correlations(len(pools))).T.astype(np.float64)
     return Average(values, ratio(together * errors, np.linalg.norm(together, axis=0)), df)

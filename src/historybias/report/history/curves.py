@@ -31,14 +31,16 @@ def effect(
     for place, (_, curve) in enumerate(levels):
         colour = style.colour(place + 2 * differences) if factor else mark(result, source)[0]
         _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
-        fit = {"color": colour if factor else style.INK, "linewidth": 1.1, "linestyle": "--"}
-        axes.plot(curve["distance"].to_numpy(), curve["fit"].to_numpy(), **fit)
+        fit = curve[["distance", "fit"]].to_numpy().T
+        axes.plot(*fit, "--", color=colour if factor else style.INK, linewidth=1.1)
     if table["fit"].notna().any():
         axes.plot([], [], color=style.INK, linewidth=1.1, linestyle="--", label="fit")
     against = "stimulus" if source == "overall" else source
     name = f"previous {against}" if source in SOURCES else style.label(source, _LONGEST_NAME)
     quantity = "Difference in error" if differences else "Error toward it" if folded else "Corrected error"
-    axes.set(ylim=_limits(table, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
+    # The sources' curves over all trials stand side by side, so they share a scale.
+    scaled = table if factor else rows(result.effect_curves, factor=factor, folded=folded)
+    axes.set(ylim=_limits(scaled, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
     _distance_axis(axes, result, name, folded)
     style.legend(axes, max(1, _LEGEND_LETTERS // (max(map(len, names), default=0) + 6)))
 
