@@ -147,7 +147,7 @@ class HistoryModel:
         return Undone(noise - change, weight, self._swap_chance(values, trial), change)
 
     def log_density(self, undone: Undone, trial: Situation, errors: Floats, tail_weight: Any) -> Floats:
-        """Each trial's log-likelihood (6)."""
+        """Each trial's log-likelihood, by (6)."""
         axis, space = trial.axis, trial.axis.space
         density = (undone.weight * noise_density(undone.noise, trial.noise_sd, tail_weight, space)).sum(
             axis=0
