@@ -205,7 +205,8 @@ def power(runs):
     }
     for mechanism, amplitude, noise_sd, trials, rival, rivals_trials in (
         ("integration", 2, 12, 72, "published", 360),
-        ("integration", 1.5, 9, 120, "published", 600),
+        ("integration", 3, 9, 72, "published", 360),
+        ("integration", 2, 9, 160, "published", 800),
         ("shift", 2, 12, 240, "analyze", 240),
         ("shift", 1.5, 9, 360, "analyze", 360),
     ):

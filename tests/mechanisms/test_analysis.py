@@ -186,6 +186,23 @@ def test_participants_who_cannot_be_fitted_are_listed_and_change_nothing():
     assert fit.left_out.rows.sum() == 600
 
 
+def test_a_wild_response_on_a_line_changes_little():
+    trials = hb.simulate(hb.MechanismObserver("kalman"), 6, 200, 0, period="linear", stimulus_range=(1, 2))
+    wild = replace(
+        trials, table=trials.table.assign(response=lambda t: t.response.mask(t.index == 50, 900.0))
+    )
+    clean, spoilt = (compare(one, "kalman", "response", "none").fits[1].values for one in (trials, wild))
+    assert spoilt["drift_sd"] == pytest.approx(clean["drift_sd"], rel=0.05)
+
+
+def test_a_design_in_which_no_response_follows_another():
+    trials = study("shift", "stimulus", participants=8, amplitude=6)
+    table = trials.table.assign(response=lambda t: t.response.mask(t.index % 2 == 0))
+    fit = hb.fit_history(replace(trials, table=table), "shift", 0, extras="none")
+    assert fit.best == "shift, stimulus"
+    assert "mean-response" not in fit.figures()
+
+
 def test_one_participant_and_the_unit_of_measurement():
     trials = study("integration", participants=1, trials=2000, amplitude=5)
     columns = {name: np.radians(trials.table[name]) for name in ("stimulus", "response")}
@@ -259,7 +276,9 @@ def test_refusals(options, message):
 
 def test_bad_trials_are_refused():
     trials = study("none", participants=2, trials=60)
+    buttons = [(trials.table[name] / 30).round() * 30 for name in ("stimulus", "response")]
     for bad, message in (
+        (replace(trials, table=trials.table.assign(stimulus=buttons[0], response=buttons[1])), "continuous"),
         (trials.table, "takes Trials"),
         (replace(trials, order_fault="Sorted by stimulus."), "Sorted by stimulus"),
         (replace(trials, inducers={"other": "stimulus"}), "no moderators or inducers"),

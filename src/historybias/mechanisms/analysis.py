@@ -105,7 +105,7 @@ def fit_history(
             {"no stimulus": np.isnan(trials.values("stimulus")), "participant not fitted": unfitted}
         ),
     }
-    settings = {
+    settings: dict[str, Any] = {
         "models": [fit.model.name for fit in fits],
         "vary": names if trials.factors else [],
         "fixed": dict(fixed or {}),
@@ -116,7 +116,7 @@ def fit_history(
     }
     return MechanismResult(
         verdict=verdict(fits, conclusion, tables),
-        notes=tuple(notes(tables)),
+        notes=tuple(notes(tables, settings["data"].get("criteria", []))),
         settings=settings,
         seed=seed,
         mechanism=conclusion.mechanism,

@@ -29,6 +29,8 @@ MOST_LEVELS = 20
 
 _STRETCH, _UNITS_OF_FEW = 20, 24
 _UNIFORM_LEVEL = 0.01
+_MOST_TIED = 0.4
+_WILD_SDS = 6
 _MAD_TO_SD = 1.4826
 _TOLERANCE = 0.01
 _NUDGE = 1e-6
@@ -123,8 +125,11 @@ def _fit(trials: Trials, rows: Ints, participant: Ints, unit: Ints, count: Ints,
     basis = _stacked([_orthonormal(bias_terms[mine], weights[mine]) for mine in people])
     columns = participant[:, None] * basis.shape[1] + np.arange(basis.shape[1])
     blocks = sparse.csr_array((basis.ravel(), columns.ravel(), np.arange(len(rows) + 1) * basis.shape[1]))
-    pasts = (distances_to(source, trials, lags)[:, rows] for source in SOURCES)
-    situation = Situation(axis, stimuli, rough_bias + bias, noise_sd, guess_rate, *pasts)
+    bias += rough_bias
+    to_stimulus, to_response = (distances_to(source, trials, lags)[:, rows] for source in SOURCES)
+    # On a line, a wild response is a slip, and one alone would sink any pull that grows with the distance.
+    to_response[np.abs(to_response - bias) > axis.span + _WILD_SDS * noise_sd] = np.nan
+    situation = Situation(axis, stimuli, bias, noise_sd, guess_rate, to_stimulus, to_response)
     return Described(trials, rows, participant, unit, errors, situation, blocks, weights)
 
 
@@ -163,8 +168,9 @@ def _fault(errors: Floats, to_previous: Floats, axis: Axis) -> str:
         rayleigh = abs(np.exp(1j * axis.space.phase(errors)).sum()) ** 2 / len(errors)
         if rayleigh < -math.log(_UNIFORM_LEVEL):
             return "the responses do not follow the stimulus"
-    if np.ptp(errors) < 1e-9 * axis.span:
-        return "the errors do not vary"
+    # A density can grow without limit on one value, so such data would favour whichever model finds it.
+    if np.unique(np.round(errors / axis.span, 9), return_counts=True)[1].max() > _MOST_TIED * len(errors):
+        return f"over {_MOST_TIED:.0%} of the errors are equal, and the models need continuous responses"
     return ""
 
 
@@ -214,7 +220,7 @@ def _rough_fit(errors: Floats, terms: Floats, axis: Axis) -> tuple[Floats, float
     bias = np.full(len(errors), centre)
     for _ in range(3):
         residuals = space.wrap(errors - bias)
-        sd = max(_MAD_TO_SD * np.median(np.abs(residuals)), 0.1 * np.abs(residuals).mean(), 1e-6 * axis.span)
+        sd = max(_MAD_TO_SD * np.median(np.abs(residuals)), 1e-6 * axis.span)
         bias += terms @ (np.clip(residuals, -3 * sd, 3 * sd) @ terms) / len(errors)
     return bias, float(sd)
 

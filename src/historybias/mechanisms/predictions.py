@@ -34,7 +34,10 @@ class Predictions:
         self.space, self._everyone = study.situation.axis.space, Batch(study, slice(None))
         self.observed = self.space.wrap(study.errors - study.situation.bias)[None]
         self._jitter = np.random.default_rng([seed, 1]).random(len(self.unit))
-        self._against = {source: _Distances(study.situation.past(source)[0], study) for source in SOURCES}
+        pasts = {source: study.situation.past(source)[0] for source in SOURCES}
+        self._against = {
+            source: _Distances(past, study) for source, past in pasts.items() if np.isfinite(past).any()
+        }
 
     def simulate(self, fitted: ModelFit) -> Floats:
         """Rows of errors from one model. All models draw alike, so that their differences are less noisy."""

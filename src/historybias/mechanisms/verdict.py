@@ -1,6 +1,7 @@
 """What a comparison of mechanisms says, in plain sentences."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -44,7 +45,7 @@ def verdict(fits: Sequence[ModelFit], conclusion: Conclusion, tables: Mapping[st
     return " ".join(sentences)
 
 
-def notes(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def notes(tables: Mapping[str, pd.DataFrame], criteria: Sequence[Mapping[str, Any]]) -> list[str]:
     """What else a reader should know."""
     quality, comparison, said = tables["quality"], tables["comparison"], []
     for reason, people in quality[quality["note"] != ""].groupby("note")["participant"]:
@@ -60,6 +61,12 @@ def notes(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         said.append(
             f"The fit of {listed(list(stopped))} stopped before it converged, so its gain may be too low."
         )
+    for criterion in criteria:
+        if criterion["on_outcome"] and criterion["removed"]:
+            said.append(
+                f"{criterion['text']} cuts trials by their errors, whose whole distribution is what the "
+                "models describe. They allow for guesses already, so fit them without that criterion."
+            )
     return said
 
 

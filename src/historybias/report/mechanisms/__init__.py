@@ -17,7 +17,7 @@ _ESTIMATE = {"parameter": "Parameter", "value": "Value", "ci_low": "95% CI", "st
 
 
 def page(result: MechanismResult) -> Page:
-    source = rows(result.comparison, model=result.best)["source"].iloc[0]
+    source = _main_source(result)
     other = "stimulus" if source == "response" else "response"
     fitted = result.quality[result.quality["n_analysed"] > 0]
     return Page(
@@ -46,12 +46,19 @@ def page(result: MechanismResult) -> Page:
 
 def plot(result: MechanismResult, target: style.Target) -> None:
     """The mean error and the scatter, against the best model's source."""
-    source = rows(result.comparison, model=result.best)["source"].iloc[0]
+    source = _main_source(result)
     for axes, measure in zip(style.panels(target, 2), ("mean", "scatter"), strict=False):
         figures.curve(result, source, measure, axes)
 
 
+def _main_source(result: MechanismResult) -> str:
+    source: str = rows(result.comparison, model=result.best)["source"].iloc[0]
+    return source if len(rows(result.curves, against=source)) else "stimulus"
+
+
 def _over_the_data(result: MechanismResult, source: str) -> list[Block]:
+    if rows(result.curves, against=source).empty:
+        return []
     curve, distribution = (
         partial(figures.curve, result, source),
         partial(figures.distribution, result, source),
