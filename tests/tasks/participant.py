@@ -152,15 +152,20 @@ def reports(count):
     return lambda event: event.get("phase") == "report" and not next(left)
 
 
+def pull(distance):
+    """A derivative of a Gaussian that peaks at 1, at 30 degrees."""
+    return distance / 30 * np.exp((1 - (distance / 30) ** 2) / 2)
+
+
 def attracted(amplitude, noise, rng):
     """Answers that are drawn toward the previous grating, by `amplitude` at 30 degrees."""
     previous = []
 
     def report(person):
         seen = tilt(person.seen["stimulus"])
-        distance = wrap(previous[-1] - seen) / 30 if previous else 0
+        distance = wrap(previous[-1] - seen) if previous else 0
         previous.append(seen)
-        person.point(seen + amplitude * distance * np.exp((1 - distance**2) / 2) + rng.normal(0, noise))
+        person.point(seen + amplitude * pull(distance) + rng.normal(0, noise))
 
     return {"report": report}
 

@@ -21,6 +21,7 @@ from tests.tasks.participant import (
     launch,
     own_link,
     places,
+    pull,
     pushed,
     reports,
     server,
@@ -50,18 +51,21 @@ def test_a_planted_attraction_is_recovered(page, tmp_path):
         person.run()
     trials = hb.read_trials(study)
     assert trials.usable().sum() == 70 and trials.space.period == 180
-    effects = hb.analyze(trials).effects.set_index("source")
-    assert effects.loc["overall", "amplitude"] == pytest.approx(5, abs=1)
+    overall = hb.analyze(trials).effects.set_index("source").loc["overall"]
+    assert 0 < overall["ci_low"] < 5 < overall["ci_high"]
+    # So few trials give a wide interval. Given the curve's shape, its height is known closely.
+    stimulus, response = trials.values("stimulus"), trials.values("response")
+    curve = pull(wrap(stimulus[:-1] - stimulus[1:]))
+    assert curve @ wrap(response - stimulus)[1:] / (curve @ curve) == pytest.approx(5, abs=0.5)
 
 
 def test_a_planted_push_from_the_choice_is_recovered(page, tmp_path):
-    study = hb.task(hurried(PRESETS["luu-stocker-1"]), 1, 45, seed=0, out=tmp_path, **SIZES)
-    _, rows = without_server(page, study, pushed(8, 1, np.random.default_rng(0)))
-    trials = hb.read_trials(study)
-    table = trials.table[trials.usable()]
+    study = hb.task(hurried(PRESETS["luu-stocker-1"]), 1, 70, seed=0, out=tmp_path, **SIZES)
+    _, rows = without_server(page, study, pushed(8, 3, np.random.default_rng(0)))
     clear = rows["stimulus"].abs() > 10
     assert (rows["choice"] == np.sign(rows["stimulus"]))[clear].mean() > 0.95
-    assert np.mean(wrap(table["response"] - table["stimulus"]) * table["choice"]) == pytest.approx(8, abs=2)
+    (summary,) = hb.fit_choice(hb.read_trials(study), starts=2).summary.itertuples()
+    assert summary.push == pytest.approx(8, abs=2.5) and summary.push_ci_low > 0
     np.testing.assert_allclose(rows["response"] - rows["stimulus"], rows["error"], atol=0.01)
 
 

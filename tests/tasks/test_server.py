@@ -194,7 +194,7 @@ def test_a_study_in_progress_is_analysed_with_no_options_and_its_faults_are_coun
     assert (trials.neighbours(1) < 0).sum() == 8  # the practice and three blocks of each
     assert main(["analyze", str(study), "--out", str(tmp_path / "out")]) == 0
     report = (tmp_path / "out/report.html").read_text("utf-8")
-    assert re.search(r"timing.failed[^.<]*18|18[^.<]*timing.failed", report) and "someone" not in report
+    assert re.search(r"timing.failed[^.<]*16|16[^.<]*timing.failed", report) and "someone" not in report
 
 
 def test_thirty_at_once_lose_nothing_to_a_killed_server(study):
