@@ -19,6 +19,7 @@ from historybias.trials.table import Trials
 SOURCES = ("stimulus", "response")
 FADING_LAGS = 6
 
+_OUT_OF_RANGE = 1e-3  # Were no guess to land there, one wild response would set everyone's tails.
 _NODES = normal_nodes(5)
 _ONE_NODE = normal_nodes(1)
 
@@ -196,7 +197,8 @@ def guess_density(axis: Axis, stimulus: Floats, errors: Floats) -> Any:
     """Guesses are uniform over the circle, or over the range of the stimuli (5)."""
     if axis.space.circular:
         return 1 / axis.span
-    return (np.abs(stimulus + errors - axis.low - axis.span / 2) <= axis.span / 2) / axis.span
+    inside = np.abs(stimulus + errors - axis.low - axis.span / 2) <= axis.span / 2
+    return np.where(inside, 1, _OUT_OF_RANGE) / axis.span
 
 
 def _known(distances: Floats) -> tuple[Floats, Any]:
