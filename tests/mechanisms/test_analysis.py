@@ -142,6 +142,16 @@ def test_each_participant_has_a_strength():
     assert "amplitude differs by condition (b - a" in fit.verdict
 
 
+def test_on_a_line_a_strong_pull_is_not_mistaken_for_little_noise():
+    observers = {
+        str(size): hb.MechanismObserver(amplitude=size, width=1, noise_sd=0.15) for size in (0.05, 0.25)
+    }
+    trials = hb.simulate(observers, 8, 400, 0, between=True, **DURATIONS)
+    fit = hb.fit_history(trials, "integration", 0, toward="response", extras="none", fixed={"width": 1})
+    amplitudes = fit.participants.strength.to_numpy().reshape(2, 8).mean(axis=1) * fit.observer().amplitude
+    assert [*amplitudes, *fit.conditions.value] == pytest.approx([0.05, 0.25] * 2, abs=0.02)
+
+
 def test_conditions_that_differ_in_noise_and_width_do_not_differ_in_height():
     observers = {
         "dim": hb.MechanismObserver("shift", amplitude=4, width=1, noise_sd=12),

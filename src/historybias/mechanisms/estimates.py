@@ -20,6 +20,8 @@ from historybias.mechanisms.noise import Described
 from historybias.observers.history.model import HistoryModel
 
 _LEAST_INFORMATION = 1.0  # on the optimiser's scale
+# A pull on the sample squeezes the errors, so wherever the pull may differ, the noise behind them must too.
+_SCALE = "noise_scale"
 _STRENGTH = Parameter((-9, 11), (1, 1))
 
 
@@ -31,14 +33,18 @@ def parameter_rows(fitted: ModelFit, study: Described) -> list[Row]:
 
 
 def participants_table(fitted: ModelFit, study: Described) -> pd.DataFrame:
-    """Each participant's strength: the factor on the group's pull, with all else as for the group."""
+    """Each participant's strength: the factor on the group's pull, with the group's shapes."""
     parameters = {
-        name: replace(fitted.fit.layout.parameters[name], bounds=(value, value))
-        for name, value in fitted.values.items()
+        name: free if name == _SCALE else replace(free, bounds=(fitted.values[name],) * 2)
+        for name, free in fitted.fit.layout.parameters.items()
     }
     parameters["strength"] = _STRENGTH if fitted.model.pulls else replace(_STRENGTH, bounds=(0, 20))
     likelihood = study_likelihood(
-        fitted.model, study, parameters, study.participant, {"strength": [PARTICIPANT]}
+        fitted.model,
+        study,
+        parameters,
+        study.participant,
+        dict.fromkeys([_SCALE, "strength"], (PARTICIPANT,)),
     )
     layout = likelihood.layout
     fit = maximise_each(likelihood, layout.point(fitted.values | {"strength": 1.0}), TOLERANCE)
@@ -58,7 +64,7 @@ def condition_tables(
     levels: list[Row] = []
     contrasts: list[Row] = []
     for factor, column in study.trials.factors.items():
-        varies, labels = dict.fromkeys(names, (CONDITION,)), study.trials.labels(column)
+        varies, labels = dict.fromkeys([_SCALE, *names], (CONDITION,)), study.trials.labels(column)
         likelihood = study_likelihood(
             fitted.model, study, fitted.fit.layout.parameters, study.unit, varies, column
         )

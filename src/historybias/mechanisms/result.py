@@ -36,7 +36,8 @@ class MechanismResult(Result):
         it is a `contender`, has `converged` and is `adequate`, with the sizes of its `mean_miss` and
         `distribution_miss`, and what it `misses` most.
     tests
-        For each `source`, the `p_value` of a test that trusts no mechanism.
+        For each `source`, the `p_value` of a test that trusts no mechanism. It combines `p_mean`, from the
+        mean error, and `p_scatter`, which uses the scatter too.
     parameters
         For each `model` and `parameter`: the group's `value`, `ci_low`, `ci_high` and `status`.
     participants

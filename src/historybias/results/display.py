@@ -10,7 +10,7 @@ import pandas as pd
 MISSING = "n/a"
 INTERVAL = "95% CI"
 
-_P_VALUES = ("p_value", "p_uncorrected", "p_heterogeneity", "p_free", "p_misfit")
+_P_VALUES = ("p_mean", "p_scatter", "p_value", "p_uncorrected", "p_heterogeneity", "p_free", "p_misfit")
 _MOST_DECIMALS = 8
 
 

@@ -14,6 +14,7 @@ from historybias.report.mechanisms.methods import methods
 from historybias.report.page import Block, Page, Picture, Section, Table
 
 _ESTIMATE = {"parameter": "Parameter", "value": "Value", "ci_low": "95% CI", "status": "Status"}
+_TESTS = {"source": "Source", "p_value": "p", "p_mean": "By the mean", "p_scatter": "With the scatter"}
 
 
 def page(result: MechanismResult) -> Page:
@@ -122,7 +123,7 @@ def _comparison(result: MechanismResult) -> list[Block]:
             table, "Log-likelihood over that of no history, for data that were left out of the fit", columns
         ),
         Table(table[list(checks)], "Gain on the fitted data, and how far each model misses", folded=True),
-        Table(result.tests, "Tests of the source that trust no mechanism. Each needs p below 0.025"),
+        Table(result.tests, "Tests of the source that trust no mechanism. Each needs p below 0.025", _TESTS),
     ]
 
 
