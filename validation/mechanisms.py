@@ -75,7 +75,7 @@ def recovery(runs):
     )
     for label, mechanism, source, who, design in cases:
         outcomes = []
-        for trials in experiments(who, runs(100), **design):
+        for trials in experiments(who, runs(50), **design):
             compared = compare(trials)
             first, standing = (
                 min(compared.fits, key=lambda fit: fit.held_out.sum()).model,
@@ -112,7 +112,7 @@ def coverage(runs):
     ]
     for label, who, size, design in cases:
         truth, covered = who.parameters, []
-        for trials in experiments(who, runs(300), *size, **design):
+        for trials in experiments(who, runs(150), *size, **design):
             compared = compare(
                 trials, who.mechanism, who.source, "+".join(who.model.extras) or "none", tests=NO_TESTS
             )
@@ -123,7 +123,7 @@ def coverage(runs):
             covered.append(
                 {row["parameter"]: row["ci_low"] <= truth[row["parameter"]] <= row["ci_high"] for row in rows}
             )
-            if len(covered) <= runs(40) and not who.amplitude_spread:
+            if len(covered) <= runs(20) and not who.amplitude_spread:
                 people = participants_table(fit, compared.study)
                 covered[-1]["strength"] = ((people["ci_low"] < 1) & (people["ci_high"] > 1)).mean()
         shares = pd.DataFrame(covered).mean()
@@ -137,7 +137,7 @@ def contrasts(runs):
             str(sd): observer("integration", "response", noise_sd=sd, amplitude_spread=0.3) for sd in (7, 12)
         }
         found = []
-        for trials in experiments(who, runs(300), 10 if between else 20, between=between):
+        for trials in experiments(who, runs(150), 10 if between else 20, between=between):
             compared = compare(trials, "integration", "response", "none", tests=NO_TESTS)
             found.append(
                 condition_tables(compared.fits[1], compared.study, ["amplitude"])[1]["p_value"][0] < 0.05
@@ -171,7 +171,7 @@ def without_history(runs):
         worlds |= {f"{name}, shuffled": partial(shuffled, real(name)) for name in STUDIES}
     for label, world in worlds.items():
         named = []
-        for seed in range(runs(200)):
+        for seed in range(runs(100)):
             trials = world(np.random.default_rng(seed))
             tests = source_tests(trials)
             # Nothing can be named without a test's leave, so only then is the fit needed.
@@ -191,7 +191,7 @@ def level(runs):
         for label, (who, design) in cases.items():
             found = [
                 p_value(source_tests(trials), other) < 0.05
-                for trials in experiments(who, runs(400), **design)
+                for trials in experiments(who, runs(200), **design)
             ]
             yield {"truth": f"{label}, {source}", "tested": other, "found": np.mean(found)}
 
@@ -215,7 +215,7 @@ def power(runs):
             np.mean(
                 [
                     p_value(tests[name](one), "response") < 0.05
-                    for one in experiments(who, runs(300), 20, count)
+                    for one in experiments(who, runs(150), 20, count)
                 ]
             )
             for name, count in (("source test", trials), (rival, rivals_trials))

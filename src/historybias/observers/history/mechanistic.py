@@ -81,7 +81,7 @@ class MechanismObserver(NoisyObserver):
             )
         object.__setattr__(self, "own", {name: number(name, value) for name, value in self.own.items()})
         usable = {name for extra in model.possible_extras() for name in EXTRAS[extra]}
-        usable |= {*mechanism.parameters, *EXTRAS["swaps"] * model.swaps} - wanted
+        usable |= set(model.parameters) - wanted
         for name in POSSIBLE:
             if getattr(self, name) is not None and name not in usable:
                 raise InputError(f"The mechanism {mechanism.name!r} has no {name}. Leave it out.")
