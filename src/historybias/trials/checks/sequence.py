@@ -45,7 +45,7 @@ def _sorted_rows(trials: Trials) -> str | None:
     starts = trials.starts()[:-1]
     for column in ("stimulus", "response"):
         steps = np.diff(trials.values(column), prepend=0)
-        masks = (follows, follows & (steps > 0), follows & (steps < 0))
+        masks = (follows & ~np.isnan(steps), follows & (steps > 0), follows & (steps < 0))
         found = _one_way(*(np.add.reduceat(mask, starts, dtype=np.int64) for mask in masks))
         if found.any():
             names = trials.labels("participant")
