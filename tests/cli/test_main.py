@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,11 @@ def test_the_main_help_imports_nothing_heavy_and_every_help_works_on_an_ascii_co
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
     assert run.stderr == ""
     assert all(f"Usage: historybias {command}" in run.stdout for command in COMMANDS)
+
+
+def test_the_reference_lists_every_command_and_public_name():
+    page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert [name for name in (*COMMANDS, *hb.__all__) if f"{name}`" not in page] == []
 
 
 def test_version(capsys):
