@@ -66,7 +66,7 @@ def _as_scores(batch: Batch) -> tuple[Batch, Batch]:
     harmonics = np.arange(1, study.basis.harmonics + 1) / study.axis.per_radian
     partners = (
         batch.frame * psi,
-        batch.waves("response")[batch.rows].conj() * (psi + 1j * harmonics * no_guess),
+        batch.sources.waves["response"][batch.rows].conj() * (psi + 1j * harmonics * no_guess),
     )
     mean, scatter = copy(batch), copy(batch)
     for scores, partner in zip((mean, scatter), partners, strict=True):

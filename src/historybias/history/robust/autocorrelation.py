@@ -14,7 +14,7 @@ from historybias.history.robust.windows import Window, running_totals
 
 def adjustments(batch: Batch, paired: Window, ring: Window) -> dict[str, Floats]:
     """What to add to each source's instruments."""
-    stimuli, units = batch.waves("stimulus"), batch.units
+    stimuli, units = batch.sources.waves["stimulus"], batch.units
     sizes = [units.sum(window.stop - window.start) for window in (paired, ring)]
     weights = units.each_row(ratio(*sizes, 0.0))[:, None]
     totals = running_totals(stimuli)
@@ -35,7 +35,7 @@ def adjustments(batch: Batch, paired: Window, ring: Window) -> dict[str, Floats]
 
     added = {}
     for source, rival in RIVALS.items():
-        errors = np.diff(batch.own[source].totals, axis=0) * batch.waves(rival).conj()
+        errors = np.diff(batch.own(source).totals, axis=0) * batch.sources.waves[rival].conj()
         # An error that drifts pulls harder from nearby, so the ring's errors are carried to that distance.
         carried = weights * gain * ring.sum(running_totals(errors))
         added[source] = batch.study.basis.curves(trace * errors[batch.rows] - carried)

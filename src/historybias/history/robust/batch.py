@@ -10,12 +10,9 @@ import numpy as np
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
 from historybias.history.robust import windows
-from historybias.history.robust.axis import waves
-from historybias.history.robust.groups import Groups
 from historybias.history.robust.influence import Errors
-from historybias.history.robust.own_part import own_part
-from historybias.history.robust.study import RIVALS, Study
-from historybias.history.robust.windows import SHORTEST_BLOCK, SHORTEST_DRIFT_BLOCK, Window, running_totals
+from historybias.history.robust.study import Study
+from historybias.history.robust.windows import SHORTEST_BLOCK, Window, running_totals
 
 # Participants share their covariates' coefficients within batches of about this many trials.
 BATCH_TRIALS = 50_000
@@ -36,23 +33,16 @@ class Batch:
     """The study's rows `part`. Of those, `rows` are analysed, unit by unit."""
 
     def __init__(self, study: Study, errors: Errors, part: slice, units: Ints) -> None:
-        self.study, self.part = study, part
-        self._waves: dict[str, Waves] = {}
-        self._stretches: dict[int, Ints] = {}
+        self.study, self.part, self.sources = study, part, study.sources(part)
         self.rows = errors.rows[(errors.rows >= part.start) & (errors.rows < part.stop)] - part.start
         self.smoother = errors.smoother.select(units)
         self.units = self.smoother.groups
-        self.people, self.blocks, self.runs = study.people[part], study.blocks[part], study.runs[part]
+        self.people = study.people[part]
         self.cells, self.influence = errors.cells[part][self.rows], errors.influence[part][self.rows]
         # Multiplying another trial's waves by these gives the waves of its distance from this stimulus.
-        self.frame = self.waves("stimulus").take(self.rows, axis=0)
+        self.frame = self.sources.waves["stimulus"].take(self.rows, axis=0)
         np.conjugate(self.frame, out=self.frame)
-        self._run = windows.whole(self.runs, self.rows)
-
-    def waves(self, name: str) -> Waves:
-        if name not in self._waves:
-            self._waves[name] = waves(self.study.phases[name][self.part], self.study.basis.harmonics)
-        return self._waves[name]
+        self._run = windows.whole(study.runs[part], self.rows)
 
     def earlier(self, nearest: int, furthest: int) -> Window:
         """These lags, within the run. A negative lag is a later trial."""
@@ -61,42 +51,14 @@ class Batch:
     def ring(self, distances: tuple[int, int], lag: int, shortest_block: int = SHORTEST_BLOCK) -> Window:
         """Later trials, for the baseline of a lag."""
         further = max(lag - 1, 0)
-        stretch = windows.whole(self.stretches(shortest_block + 2 * further), self.rows)
+        stretch = windows.whole(self.sources.stretches(shortest_block + 2 * further), self.rows)
         return stretch.after(self.rows, distances[0] + further, distances[1] + further)
 
-    def stretches(self, shortest_block: int) -> Ints:
-        if shortest_block not in self._stretches:
-            self._stretches[shortest_block] = windows.stretches(
-                self.people, self.blocks, self.runs, shortest_block
-            )
-        return self._stretches[shortest_block]
+    def whole(self, name: str) -> "Series":
+        return Series(self, *self.sources.whole[name])
 
-    def series(self, values: Waves) -> "Series":
-        """Waves that are zero where unknown, measured from their mean in each long stretch."""
-        known, stretch = values[:, 0] != 0, Groups.of(self.stretches(SHORTEST_DRIFT_BLOCK))
-        centred = stretch.each_row(stretch.sum(values) / np.maximum(stretch.sum(known), 1)[:, None])
-        np.subtract(values, centred, out=centred)
-        centred[~known] = 0
-        return Series(self, running_totals(centred), known)
-
-    @cached_property
-    def whole(self) -> dict[str, "Series"]:
-        """The stimulus, the response and each inducer."""
-        return {name: self.series(self.waves(name)) for name in self.study.phases}
-
-    @cached_property
-    def own(self) -> dict[str, "Series"]:
-        """Each source's own part, and for the overall effect the whole stimulus."""
-        study, own = self.study, {"overall": self.whole["stimulus"]}
-        for source, rival in RIVALS.items():
-            lattice, phase = (
-                study.sequence.lattice if source == "stimulus" else (),
-                study.phases[rival][self.part],
-            )
-            own[source] = self.series(
-                own_part(self.waves(source), self.waves(rival), phase, self.people, study.axis, lattice)
-            )
-        return own
+    def own(self, source: str) -> "Series":
+        return Series(self, *self.sources.own[source])
 
     @cached_property
     def terms(self) -> Floats:
@@ -122,6 +84,7 @@ class Series:
 
     batch: Batch
     totals: Waves
+    counts: Ints
     known: Bools
 
     def curves(self, window: Window, count: int | None = None, within: bool = False) -> Floats:
@@ -150,10 +113,6 @@ class Series:
     @cached_property
     def _unit_totals(self) -> Waves:
         return running_totals(Window(self.batch.rows, self.batch.rows + 1).sum(self.totals))
-
-    @cached_property
-    def counts(self) -> Ints:
-        return running_totals(self.known)
 
     @cached_property
     def _all_analysed(self) -> bool:

@@ -43,7 +43,7 @@ def _evidence(batch: Batch, shuffled: Ints) -> Iterator[tuple[tuple[str, str], E
         "all later": batch.ring((NEAR[0], len(batch.people)), 1, SHORTEST_DRIFT_BLOCK),
     }
     for source in SOURCES:
-        series = batch.own[source]
+        series = batch.own(source)
         wanted = series.pairs(batch.earlier(1, 1))
         seeming = {name: Baseline(series, window).matched(wanted) for name, window in places.items()}
         for control, baseline in zip(CONTROLS, ("distant", "all later", "all later"), strict=True):

@@ -68,7 +68,7 @@ def regress(
     `by_cell` gives each cell its own coefficients, and `drift` adds the instruments that show drift.
     """
     paired, ring = batch.earlier(lag, lag), batch.ring(NEAR, lag)
-    baselines = {name: Baseline(series, ring) for name, series in batch.whole.items()}
+    baselines = {name: Baseline(batch.whole(name), ring) for name in batch.study.columns}
     at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
     terms = {name: _term(baselines[name], paired) for name in at_lag}
     history = dict(_other_lags(batch, lag, baselines, terms)) | dict(also_held or {})
@@ -109,7 +109,7 @@ def regress(
 
 def covariates(batch: Batch, lag: int) -> dict[str, Term]:
     """The rest of history, as the regression at this lag holds it constant."""
-    baselines = {source: Baseline(batch.whole[source], batch.ring(NEAR, lag)) for source in RIVALS}
+    baselines = {source: Baseline(batch.whole(source), batch.ring(NEAR, lag)) for source in RIVALS}
     at_lag = {source: _term(baselines[source], batch.earlier(lag, lag)) for source in RIVALS}
     return dict(_other_lags(batch, lag, baselines, at_lag))
 
@@ -141,10 +141,10 @@ def _other_lags(
 def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline | None:
     """For a question whose instrument is not simply its whole value less the ring's."""
     if source in RIVALS:
-        return Baseline(batch.own[source], ring)
+        return Baseline(batch.own(source), ring)
     if source == "overall" and lag > 0 and batch.study.sequence.autocorrelated:
         # Only the mirror image in time is then as like this stimulus as the earlier one is.
-        return Baseline(batch.own[source], batch.earlier(-lag, -lag))
+        return Baseline(batch.own(source), batch.earlier(-lag, -lag))
     return None
 
 

@@ -1,6 +1,6 @@
 """A study made ready for the default analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -21,12 +21,13 @@ from historybias.history.robust.basis import (
 from historybias.history.robust.influence import FEWEST_TRIALS, Errors, fit_errors
 from historybias.history.robust.model import Model
 from historybias.history.robust.sequence import Sequence
+from historybias.history.robust.sources import RIVALS as RIVALS
+from historybias.history.robust.sources import Sources
 from historybias.history.robust.windows import block_codes
 from historybias.history.verdict import SOURCES as SOURCES
 from historybias.trials.table import Trials
 
 MOST_TRIALS_EACH = 500_000
-RIVALS = {"stimulus": "response", "response": "stimulus"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Study:
     axis: Axis
     sequence: Sequence
     errors: Errors
+    _latest: dict[int, Sources] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, trials: Trials, model: Model) -> Self:
@@ -70,10 +72,6 @@ class Study:
         return {name: self.trials.values(column) for name, column in self.columns.items()}
 
     @cached_property
-    def phases(self) -> dict[str, Floats]:
-        return {name: self.axis.phase(values) for name, values in self.values.items()}
-
-    @cached_property
     def columns(self) -> dict[str, str]:
         inducers = {
             f"inducer {name}" if name in SOURCES else name: c for name, c in self.trials.inducers.items()
@@ -95,6 +93,17 @@ class Study:
     @cached_property
     def runs(self) -> Ints:
         return self.trials.table["run"].to_numpy(dtype=np.int64)
+
+    def sources(self, part: slice) -> Sources:
+        """Those of some participants. The latest are kept, since most studies have only one such part."""
+        if part.start not in self._latest:
+            self._latest.clear()
+            phases = {name: self.axis.phase(values[part]) for name, values in self.values.items()}
+            divisions = self.people[part], self.blocks[part], self.runs[part]
+            self._latest[part.start] = Sources(
+                phases, divisions, self.axis, self.basis.harmonics, self.sequence.lattice
+            )
+        return self._latest[part.start]
 
     def distances(self, source: str, lag: int) -> Floats:
         """From each trial's stimulus to the source's value `lag` trials before, or NaN."""
