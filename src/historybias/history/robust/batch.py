@@ -61,14 +61,6 @@ class Batch:
         return Series(self, *self.sources.own[source])
 
     @cached_property
-    def terms(self) -> Floats:
-        """Each analysed trial's row of its unit's orthonormal terms, padded with zeros."""
-        width = self.smoother.ranks.max()
-        return np.vstack(
-            [np.pad(basis, ((0, 0), (0, width - basis.shape[1]))) for basis in self.smoother.bases]
-        )
-
-    @cached_property
     def one_unit_each(self) -> bool:
         return len(self.units.sizes) == len(np.unique(self.people[self.rows[self.units.firsts]]))
 

@@ -165,6 +165,12 @@ def record(
         "nearness.",
     )
     yield (
+        "uneven order",
+        sequence.uneven,
+        "Successive stimuli were more or less alike than chance would make them, so each source's own part "
+        "was also freed of the error that distant trials with the nearest stimuli shared.",
+    )
+    yield (
         "few distinct stimuli",
         bool(sequence.lattice),
         "Stimuli took few distinct values, so the stimulus's own part was also freed of harmonics "

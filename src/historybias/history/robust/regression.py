@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.history.robust import autocorrelation
+from historybias.history.robust import nearness
 from historybias.history.robust.batch import Baseline, Batch
 from historybias.history.robust.groups import Groups
 from historybias.history.robust.study import RIVALS, SOURCES
@@ -84,8 +84,8 @@ def regress(
         if own:
             instruments[f"own {source}"] = _term(own, paired).instruments
         questions[source] = Question(column, f"own {source}" if own else column, [*history, *rivals])
-    if batch.study.sequence.autocorrelated and RIVALS.keys() <= questions.keys():
-        added = autocorrelation.adjustments(batch, paired, ring)
+    if batch.study.sequence.uneven and RIVALS.keys() <= questions.keys():
+        added = nearness.adjustments(batch, lag, paired, ring)
         for name in ("own stimulus", "own response", "response"):
             instruments[name] = instruments[name] + added[name.removeprefix("own ")]
 

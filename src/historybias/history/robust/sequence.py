@@ -9,6 +9,7 @@ import numpy as np
 from historybias.common.arrays import Floats, Ints, Waves
 from historybias.history.robust.axis import Axis, waves
 from historybias.history.robust.groups import Groups
+from historybias.history.robust.windows import NEAR
 from historybias.trials.table import Trials
 
 BEYOND_CHANCE = 3.0  # Standard errors.
@@ -17,6 +18,7 @@ FEWEST_IN_CONDITION = 30
 LEAST_SHARED = 0.25
 
 _LATTICE_HARMONICS = range(5, 25)
+_SAME = 1e-6
 _LATTICE_POWER = 0.04
 _MOST_LATTICE_TERMS = 3
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -30,6 +32,8 @@ class Sequence:
     ----------
     autocorrelated
         Whether each stimulus hints at the next.
+    repeats
+        Whether a stimulus is repeated at once more or less often than it is a few trials later.
     lattice
         The harmonics at which the stimuli gather, if they take few values round a circle.
     groups
@@ -39,6 +43,7 @@ class Sequence:
     """
 
     autocorrelated: bool
+    repeats: bool
     lattice: tuple[int, ...]
     groups: Ints
     positions: Ints
@@ -49,8 +54,17 @@ class Sequence:
         first = waves(phase, 1)[:, 0]
         lattice = _lattice(first, people) if trials.space.circular else ()
         return cls(
-            _autocorrelated(first, people), lattice, _patterned(trials), _shared_positions(phase, people)
+            _autocorrelated(first, people),
+            _repeats(first),
+            lattice,
+            _patterned(trials),
+            _shared_positions(phase, people),
         )
+
+    @property
+    def uneven(self) -> bool:
+        """Whether the previous stimulus lies nearer to this one than other stimuli do, or further."""
+        return self.autocorrelated or self.repeats
 
 
 def _autocorrelated(stimuli: Waves, people: Groups) -> bool:
@@ -61,6 +75,14 @@ def _autocorrelated(stimuli: Waves, people: Groups) -> bool:
     correlation = products.sum() / np.vdot(centred, centred).real + len(people.sizes) / len(stimuli)
     low, high = INDEPENDENT_ENOUGH
     return bool(not low < correlation < high and abs(correlation) > BEYOND_CHANCE / math.sqrt(len(stimuli)))
+
+
+def _repeats(stimuli: Waves) -> bool:
+    def count(lag: int) -> int:
+        return int(np.count_nonzero(np.abs(stimuli[lag:] - stimuli[:-lag]) < _SAME))
+
+    at_once, later = count(1), np.mean([count(lag) for lag in range(NEAR[0], NEAR[1] + 1, 5)])
+    return bool(abs(at_once - later) > BEYOND_CHANCE * math.sqrt(at_once + later / 4 + 1))
 
 
 def _lattice(stimuli: Waves, people: Groups) -> tuple[int, ...]:
