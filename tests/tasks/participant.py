@@ -37,7 +37,7 @@ WATCH = """(watched) => {
       const phase = target.dataset?.phase;
       if (attributeName === "data-phase" && phase !== oldValue) {
         tell({ phase, pixels: watched.includes(phase) ? pixels() : null });
-      } else if (target.id === "words" && type === "childList" && document.readyState !== "loading") {
+      } else if (target.id === "words" && type === "childList" && !/^(Loading|$)/.test(target.textContent)) {
         tell({ words: target.textContent, asks: !document.getElementById("go").hidden });
       }
     }
