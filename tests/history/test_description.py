@@ -39,7 +39,10 @@ def pulled_in_b(rng, distance, stimulus, level):
 def test_scatter_is_the_sd_of_each_range_without_the_guesses(guesses):
     sds = np.array([6, 10, 8])
     tables, _ = describe(
-        lambda rng, d, *_: rng.normal(0, sds[(abs(d) // 30).astype(int)]), guesses=guesses, length=1200
+        lambda rng, d, *_: rng.normal(0, sds[(abs(d) // 30).astype(int)]),
+        guesses=guesses,
+        people=30,
+        length=1500,
     )
     assert list(tables["scatter"]["range"]) == ["near", "middle", "far"]
     np.testing.assert_allclose(tables["scatter"].sd, sds, rtol=0.04)

@@ -25,6 +25,7 @@ _TRIALS_PER_BIN = 200
 _FIRST_GUESS_RATE = 0.05
 _PRIOR_TRIALS = 2.0  # A cell's variance starts from this many trials' worth of its participant's.
 _MOST_ROUNDS = 60
+_ROUNDS_PER_PULL = 4
 _SETTLED = 2e-4  # The mean change in the weights at which the fit stops.
 _SD_PER_MEDIAN = 1.4826
 
@@ -78,11 +79,14 @@ def fit_noise(trials: Trials, residuals: Floats, distance: Floats, conditions: I
         return np.asarray(density / (density + guess_rate / guess_span))
 
     weights = not_guessed(errors**2, robust_sd**2, _FIRST_GUESS_RATE)
-    # A pull that the fitted curves missed is bias, not scatter: the group's first, then each participant's.
-    errors, _ = _without_pull(errors, np.sign(distance), weights, _equal_bins(np.abs(distance), len(rows)))
-    errors, leverage = _without_pull(errors, np.sign(distance), weights, cells)
-    squares, counts, factor = errors**2 / (1 - leverage), by_cell(np.ones(len(rows))), np.ones(len(rows))
-    for _ in range(_MOST_ROUNDS):
+    sides, bins = np.sign(distance), _equal_bins(np.abs(distance), len(rows))
+    counts, factor = by_cell(np.ones(len(rows))), np.ones(len(rows))
+    for step in range(_MOST_ROUNDS):
+        if step % _ROUNDS_PER_PULL == 0:
+            # A pull that the fitted curves missed is bias, not scatter: the group's, then each participant's.
+            left, _ = _without_pull(errors, sides, weights, bins)
+            left, leverage = _without_pull(left, sides, weights, cells)
+            squares = left**2 / (1 - leverage)
         weighted, sizes = weights * squares, by_cell(weights)
         totals = by_cell(weighted / factor)
         own = ratio(totals.sum(axis=1), sizes.sum(axis=1), 0)[:, None]

@@ -191,9 +191,9 @@ def _estimates(name: str, result: HistoryResult, measure: str, factor: float) ->
     effects = result.effects[result.effects["source"].isin(list(_SUBJECTS))]
     ends = _ENDS if measure == "amplitude" else [f"{measure}_{end}" for end in _ENDS]
     value, low, high = factor * effects[[measure, *ends]].to_numpy().T
-    df = np.inf if result.settings["inference"] == "trials" else np.maximum(effects["n_participants"] - 1, 1)
     table = {"study": name, "source": effects["source"], "lag": effects["lag"], "amplitude": value}
-    table |= {"ci_low": low, "ci_high": high, "standard_error": (high - low) / (2 * t_95(df))}
+    # A small study's own standard error is uncertain. Taken this way, it keeps the t interval's allowance.
+    table |= {"ci_low": low, "ci_high": high, "standard_error": (high - low) / (2 * Z_95)}
     return pd.DataFrame(table | {"n_participants": effects["n_participants"]})
 
 
