@@ -231,15 +231,15 @@ CASES = {
         ),
     ],
     "lags": [
-        ("A pull at lag 1 only", lags, Circle((3,)), 300),
+        ("A pull at lag 1 only", lags, Circle((3,)), 400),
         ("The same, 4 participants", lags, Circle((3,), people=4), 500),
-        ("Durations with 1/f errors and no history", lags, Durations(pink_share=0.25), 300),
-        ("3 deg that fades over 5 trials", lags, Fading({"attraction": (3, 5)}), 300),
+        ("Durations with 1/f errors and no history", lags, Durations(pink_share=0.25), 250),
+        ("3 deg that fades over 5 trials", lags, Fading({"attraction": (3, 5)}), 250),
         (
             "3.5 deg fading over 1.2 trials, and -0.7 over 15; 40 lags",
             partial(lags, count=40),
             Fading(BOTH),
-            300,
+            250,
         ),
     ],
     "pooling": [

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import historybias as hb
+from validation.worlds import curve
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +55,13 @@ def test_moon_and_kwons_opposed_sources_and_second_lobe(compilation):
     lobe = result.model_free.query("against == 'stimulus'").iloc[0]
     assert lobe.bias == pytest.approx(-2, abs=0.3)
     assert lobe.p_value < 0.01
-    drawn = result.curves.query("order == 'previous' and against == 'stimulus'").fit.max()
-    assert drawn == pytest.approx(result.effects.amplitude[0], rel=0.005)
+    drawn, overall = (
+        result.curves.query("order == 'previous' and against == 'stimulus'"),
+        result.effects.iloc[0],
+    )
+    np.testing.assert_allclose(
+        drawn.fit, overall.amplitude * curve(drawn.distance, 360, overall.width), atol=1e-9
+    )
 
 
 def test_the_compilation_pooled_with_its_scatter(compilation):

@@ -116,7 +116,7 @@ def analyze(
     check_design
         Also simulate observers with a known bias on these stimuli, and count how often the verdict is right.
     workers
-        The processes for the design check. None uses all cores if that is worth it.
+        The processes for the design check. Without it, all cores are used if that is worth it.
     harmonics
         For "sheehan2023": the sine and cosine pairs of the stimulus-specific bias.
     correct
