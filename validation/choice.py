@@ -1,10 +1,11 @@
 """Error rates of the push and of adequacy, and recovery of parameters and observers, as Markdown tables.
 
-python -m validation.choice [push] [adequacy] [recovery] [differences] [--repeats 200] [--workers N]
+python -m validation.choice [push] [no-choice] [adequacy] [recovery] [differences] [--repeats 200]
 """
 
 import argparse
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -124,8 +125,11 @@ CASES = {
     "pushed 4 deg away from it": {"push": -4},
     "pushed 3 deg, SD 1.5 across people": {"push": 3, "spread": 1.5},
 }
+ONLY_WITH_CHOICES = [
+    name for name in CASES if name.startswith(("the same", "criterion", "three", "pushed 3 deg,"))
+]
 # The observer is held still, since the push does not depend on it and fitting it is most of the work.
-_HELD = {
+HELD = {
     "sigma": 6,
     "memory_sd": 3,
     "motor_sd": 2,
@@ -141,7 +145,7 @@ def push_of(case, recorded, seed, participants=6, trials=1200):
     table = reports(np.random.default_rng(seed), participants, trials, **case)
     columns = {name: name for name in table if name != "feedback" and (recorded or name != "choice")}
     fit = hb.fit_choice(
-        hb.read_trials(table, period=180, **columns), "readout", parameters=_HELD, starts=1, workers=1
+        hb.read_trials(table, period=180, **columns), "readout", parameters=HELD, starts=1, workers=1
     )
     row = fit.summary.iloc[0]
     covered = row["push_ci_low"] < case.get("push", 0) < row["push_ci_high"]
@@ -153,15 +157,16 @@ def push_of(case, recorded, seed, participants=6, trials=1200):
     }
 
 
-def push(repeats, workers):
-    for recorded in (True, False):
-        rows = {}
-        for number, (name, case) in enumerate(CASES.items()):
-            if not recorded and case.keys() & {"criterion", "jitter"}:
-                continue
+def push(repeats, workers, recorded=True):
+    print(
+        f"\n| {'With' if recorded else 'Without'} choices | push | found | covered | reversed "
+        f"|\n|{'---|' * 5}"
+    )
+    for number, (name, case) in enumerate(CASES.items()):
+        if recorded or name not in ONLY_WITH_CHOICES:
             jobs = [(case, recorded, 1000 * number + i) for i in range(repeats)]
-            rows[name] = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
-        show(pd.DataFrame(rows).T.rename_axis("with choices" if recorded else "without choices"))
+            means = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
+            print(f"| {name} | {' | '.join(f'{value:.3f}' for value in means)} |", flush=True)
 
 
 def adequate(model, design, seed):
@@ -202,7 +207,13 @@ def show(table):
         )
 
 
-TABLES = {"push": push, "adequacy": adequacy, "recovery": recovery, "differences": differences}
+TABLES = {
+    "push": push,
+    "no-choice": partial(push, recorded=False),
+    "adequacy": adequacy,
+    "recovery": recovery,
+    "differences": differences,
+}
 
 
 def main():

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import historybias as hb
@@ -37,12 +38,14 @@ def real(public_data):
 
 
 def claims(result, words):
-    return result.claims[result.claims.claim.str.contains(words, regex=False)]
+    both = pd.concat([result.own_tests, result.claims])
+    return both[both.claim.str.contains(words, regex=False)]
 
 
 def test_without_data_the_simulated_claims_are_checked(simulated):
     assert simulated.notes == ("Only the simulated parts were run: The data were not downloaded.",)
-    assert list(simulated.claims.holds) == [True] * 4
+    assert list(simulated.claims.holds) == [True] * 3
+    assert list(simulated.own_tests.holds) == [True]
 
 
 def test_the_sketches_show_what_the_observers_compute(simulated):
@@ -73,6 +76,7 @@ def test_a_named_folder_without_the_data_is_refused(tmp_path):
         ("predicts the size", [1.4], 0.05),
         ("rarely contradict", [100 * 449 / 9000], 0.01),
         ("act on the given answer", [100 * 325 / 9000], 0.01),
+        ("colour errors", [449 / 9000 / 0.0198], 0.01),
         ("beats the read-out", [-52, -73, 1135], 1.5),
         ("beats the unconditioned", [3242, 2968, 2154], 1.5),
     ],
@@ -81,11 +85,11 @@ def test_numbers_match_an_independent_implementation(real, words, values, tolera
     assert list(claims(real, words).value) == pytest.approx(values, abs=tolerance)
 
 
-def test_what_falls_short_of_the_paper(real):
-    assert list(real.claims.query("not holds").claim) == [
-        "With the range shown, the bias reverses sooner (between people)",
+def test_the_papers_claims_hold_and_our_stricter_tests_are_apart(real):
+    assert real.claims.holds.all()
+    assert real.claims.figure.str.fullmatch(r"(Ext\. )?Fig\. \d.*").all()
+    assert list(real.own_tests.query("not holds").claim) == [
         "With the range shown, the prior is narrower (within participant 1)",
-        "The bias is much the same as in Experiment 2",
         "Experiment 2 predicts the size of Experiment 3's bias",
         "The self-consistent observer beats the read-out in Experiment 1",
         "The self-consistent observer beats the read-out in Experiment 2",
@@ -115,7 +119,9 @@ def test_the_claims_follow_the_data():
         table = trials.table.assign(
             participant=trials.table.participant.cat.rename_categories(people), ok=1.0
         )
-        return replace(trials, table=table, moderators={"colour_correct": "ok"})
+        return replace(
+            trials, table=table, moderators={"colour_correct": "ok"}, settings={"dataset": "made up"}
+        )
 
     result = reproduction_of(
         {n: experiment(n, ["a", "b", "c"] if n == 1 else ["a", "d", "e"]) for n in (1, 2, 3)}
@@ -123,5 +129,6 @@ def test_the_claims_follow_the_data():
     assert claims(result, "Estimates are repelled").holds.item()
     assert not claims(result, "A given answer repels").holds.item()
     assert not claims(result, "act on the given answer").holds.item()
+    assert not claims(result, "much the same").holds.item()
     assert not claims(result, "predicts it better").holds.item()
     assert (claims(result, "beats the read-out").value < -10).all()

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 import historybias as hb
 from historybias.cli import main
 from historybias.papers import sheehan2023
+from historybias.papers.draft import OURS
 
 
 @pytest.fixture
@@ -21,22 +22,37 @@ def small_paper(monkeypatch):
         groups.add("points", "One", ["b", "a"], [1, 2], colour=0)
         groups.add("points", "Two", pd.Series(["a", "b"]), [3, 4], colour=1)
         draft.estimates("Sizes", pd.DataFrame({"name": ["a"], "estimate": [1.5]}))
-        draft.claim("It rises", "The slope.", 0.7, True)
-        draft.claim("It rises steeply", "The slope.", 0.7, False)
+        draft.claim("Fig. 1", "It rises", "The slope.", 0.7, True)
+        draft.claim("Fig. 2", "It rises steeply", "The slope.", 0.7, False)
+        draft.claim(OURS, "It rises for ever", "The slope.", 0.7, False)
 
     monkeypatch.setattr(sheehan2023, "write", write)
 
 
 def test_the_command_saves_a_result_that_loads_whole(small_paper, tmp_path, capsys):
     assert main(["reproduce", "sheehan2023", "--seed", "3", "--out", str(tmp_path)]) == 0
-    assert 'pass 1 of our 2 checks. For those that fail, see "First".' in capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
+    assert (
+        'Of 2 claims of the paper, 1 hold in this run. These do not: "It rises steeply" (Fig. 2).' in printed
+    )
+    assert "for ever" not in printed
     loaded, fresh = hb.load(tmp_path), hb.reproduce("sheehan2023", seed=3)
     assert (loaded.title, loaded.references, loaded.seed) == (fresh.title, fresh.references, 3)
     for name, table in fresh.tables().items():
         pd.testing.assert_frame_equal(loaded.tables()[name], table, check_dtype=False)
     assert {path.name for path in tmp_path.glob("*.svg")} == {"curve.svg", "groups.svg"}
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert all(words in page for words in ("It rises steeply", "Some text.", "Sizes", "bioRxiv"))
+    assert all(
+        words in page
+        for words in (
+            "It rises steeply",
+            "Our own further tests",
+            "for ever",
+            "Some text.",
+            "Sizes",
+            "bioRxiv",
+        )
+    )
 
 
 def test_figures_draw_the_series_table(small_paper):

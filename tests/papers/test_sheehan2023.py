@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import historybias as hb
@@ -20,13 +21,16 @@ def simulated():
 def claims_about(trials):
     draft = Draft(0, None, 1)
     experiment.write(draft, trials)
-    return draft.finish("sheehan2023", "", "", ()).claims.set_index("claim")
+    result = draft.finish("sheehan2023", "", "", ())
+    return pd.concat([result.claims, result.own_tests]).set_index("claim")
 
 
 def test_without_data_the_simulated_claims_are_checked(simulated):
     assert simulated.notes == ("Only the simulated parts were run: The data were not downloaded.",)
-    assert len(simulated.claims) == 13
-    (failed,) = simulated.claims.query("not holds").claim
+    assert len(simulated.claims) == 16
+    assert simulated.claims.figure.str.startswith("Fig. ").all()
+    assert set(simulated.claims.query("not holds").figure) <= {"Fig. 6B"}
+    (failed,) = simulated.own_tests.query("not holds").claim
     assert "an absent one is not found" in failed
 
 
@@ -44,12 +48,12 @@ def test_every_panel_has_something_to_draw(simulated):
 
 def test_what_survives_in_the_papers_data(public_data):
     claims = claims_about(hb.datasets.sheehan2023(public_data))
-    attracts = claims.filter(like="The previous response attracts (", axis=0)
+    attracts = claims.filter(like="The previous response attracts, across", axis=0)
     assert list(attracts.holds) == [False, True]
     assert list(attracts.value) == pytest.approx([2.15, 3.3], abs=0.7)
     lags = claims[claims.section == "Lags 1 to 7"]
-    assert list(lags.holds) == [True, False, False] * 2
-    assert "lags 1 and 2" in lags.measure.iloc[2]
+    assert list(lags.holds) == [True, True, False, False, False, False]
+    assert "lags 1 and 2" in lags.measure.iloc[3]
 
 
 def test_the_claims_follow_the_data():

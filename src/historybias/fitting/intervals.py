@@ -85,7 +85,7 @@ def observed_information(fit: Fit) -> Information:
     curvatures += (curvatures.swapaxes(1, 2) - curvatures) / 2
     curvatures *= moving[:, None] & moving[..., None]
     curvatures += _RIDGE * identity
-    return curvatures, moving
+    return curvatures, np.asarray(moving, dtype=bool)
 
 
 def _eliminated(curvatures: Floats, shared: int) -> tuple[Floats, Floats]:

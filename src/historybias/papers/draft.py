@@ -15,6 +15,8 @@ from historybias.papers.result import Reproduction
 Data = TypeVar("Data")
 Mark = Literal["line", "dashed", "points", "dots"]
 
+OURS = ""  # in place of a figure, for a test of our own that the paper does not claim
+
 _ESTIMATE = ["section", "table", "name", "estimate", "ci_low", "ci_high", "p_value"]
 
 
@@ -93,9 +95,9 @@ class Draft:
         self._panels.append((row | limits, Panel(name)))
         return self._panels[-1][1]
 
-    def claim(self, claim: str, measure: str, value: float, holds: bool | np.bool_) -> None:
-        """Record a claim of the paper, what our `value` measures, and whether the claim holds."""
-        row = {"section": self._section, "claim": claim, "measure": measure}
+    def claim(self, figure: str, claim: str, measure: str, value: float, holds: bool | np.bool_) -> None:
+        """Record a claim of the paper with its `figure`, what our `value` measures, and whether it holds."""
+        row = {"section": self._section, "figure": figure, "claim": claim, "measure": measure}
         self._claims.append(row | {"value": float(value), "holds": bool(holds)})
 
     def estimates(self, caption: str, table: pd.DataFrame) -> None:
@@ -103,9 +105,12 @@ class Draft:
         self._estimates.append(table.assign(section=self._section, table=caption).reindex(columns=_ESTIMATE))
 
     def finish(self, name: str, title: str, methods: str, references: Sequence[str]) -> Reproduction:
-        claims = pd.DataFrame(self._claims)
+        checks = pd.DataFrame(self._claims)
+        claims, own = (
+            checks[(checks["figure"] == OURS) == ours].reset_index(drop=True) for ours in (False, True)
+        )
         return Reproduction(
-            verdict=_verdict(claims),
+            verdict=_verdict(claims, own),
             notes=tuple(self._notes),
             settings={"paper": name, "real_data": not self._notes},
             seed=self.seed,
@@ -113,6 +118,7 @@ class Draft:
             methods=methods,
             references=tuple(references),
             claims=claims,
+            own_tests=own.drop(columns="figure"),
             sections=pd.DataFrame(self._sections.items(), columns=["section", "text"]),
             panels=pd.DataFrame([row for row, _ in self._panels]),
             series=pd.concat([part for _, panel in self._panels for part in panel.series], ignore_index=True),
@@ -124,8 +130,17 @@ class Draft:
         return next(reversed(self._sections))
 
 
-def _verdict(claims: pd.DataFrame) -> str:
-    failed = claims.loc[~claims["holds"], "section"]
-    count = f"The paper's claims pass {len(claims) - len(failed)} of our {len(claims)} checks."
-    where = ", ".join(f'"{section}"' for section in failed.unique())
-    return f"{count} For those that fail, see {where}." if where else count
+def _verdict(claims: pd.DataFrame, own: pd.DataFrame) -> str:
+    failed = claims[~claims["holds"]]
+    sentences = [f"Of {len(claims)} claims of the paper, {len(claims) - len(failed)} hold in this run."]
+    if len(failed):
+        named = (
+            f'"{claim}" ({figure})' for claim, figure in zip(failed["claim"], failed["figure"], strict=True)
+        )
+        sentences.append(f"These do not: {'; '.join(named)}.")
+    if len(own):
+        sentences.append(
+            f"Of {len(own)} further tests of our own, which the paper does not claim, {own['holds'].sum()} "
+            "pass."
+        )
+    return " ".join(sentences)

@@ -1,6 +1,6 @@
 """The result of computing a paper's results again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import pandas as pd
@@ -17,8 +17,10 @@ class Reproduction(Result):
     title, methods, references
         The report's title, how the run differs from the authors' own, and the paper.
     claims
-        Each `claim` with its `section`, our number (`value`), what that number is and when it supports the
-        claim (`measure`), and whether the claim `holds`.
+        Each `claim` of the paper with its `figure` there, its `section` here, our number (`value`), what
+        that number is and when it supports the claim (`measure`), and whether the claim `holds`.
+    own_tests
+        The same for further tests of our own, which the paper does not claim.
     sections
         Each `section` of the report and its `text`.
     panels
@@ -33,7 +35,7 @@ class Reproduction(Result):
 
     kind: ClassVar[str] = "reproduction"
     headline: ClassVar[str] = "claims"
-    headline_columns: ClassVar[tuple[str, ...]] = ("claim", "value", "holds")
+    headline_columns: ClassVar[tuple[str, ...]] = ("figure", "claim", "value", "holds")
 
     title: str
     methods: str
@@ -43,3 +45,4 @@ class Reproduction(Result):
     panels: pd.DataFrame
     series: pd.DataFrame
     estimates: pd.DataFrame
+    own_tests: pd.DataFrame = field(default_factory=pd.DataFrame)

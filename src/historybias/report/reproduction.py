@@ -13,7 +13,7 @@ from historybias.papers.result import Reproduction
 from historybias.report import style
 from historybias.report.page import Block, Page, Picture, Section, Table
 
-_CLAIM_COLUMNS = {"claim": "Claim", "holds": "Holds", "value": "Our number", "measure": "What that number is"}
+_OUTCOME_COLUMNS = {"holds": "Holds", "value": "Our number", "measure": "What that number is"}
 _SHOWN_PANELS = 3
 _LEGEND_LETTERS = 43  # In one row, counting each key as five.
 _LEGEND_POINTS = 34
@@ -21,15 +21,17 @@ _DODGE = 0.14
 
 
 def page(result: Reproduction) -> Page:
-    claims = [
-        Table(rows, str(section), _CLAIM_COLUMNS)
-        for section, rows in result.claims.groupby("section", sort=False)
-    ]
     lead = "The paper's claims, in our words. Every number and every yes or no was computed in this run."
+    ours = "The paper does not claim these, so one that fails is no failure to reproduce it."
+    own = _by_section(result.own_tests, "Test")
     sections = [_section(result, row["section"], row["text"]) for row in result.sections.to_dict("records")]
     return Page(
         result.title,
-        [Section("Claims", [lead, *claims]), *sections],
+        [
+            Section("The paper's claims", [lead, *_by_section(result.claims, "Claim")]),
+            Section("Our own further tests", [ours, *own] if own else []),
+            *sections,
+        ],
         methods=result.methods,
         references=result.references,
     )
@@ -42,6 +44,12 @@ def plot(result: Reproduction, target: style.Target) -> None:
     for axes, panel in zip(style.panels(target, len(shown)), shown, strict=False):
         _draw(panel, result.series, axes)
         axes.set_title(panel["title"], loc="left", pad=_LEGEND_POINTS)
+
+
+def _by_section(claims: pd.DataFrame, heading: str) -> list[Table]:
+    columns = {"figure": "Figure", "claim": heading, **_OUTCOME_COLUMNS}
+    groups = claims.groupby("section", sort=False) if len(claims) else ()
+    return [Table(rows, str(section), columns) for section, rows in groups]
 
 
 def _section(result: Reproduction, title: str, text: str) -> Section:

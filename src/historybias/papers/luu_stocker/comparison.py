@@ -3,13 +3,14 @@
 import pandas as pd
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker.figures import COLOURS, NAMES
 from historybias.papers.luu_stocker.study import (
     CLEAR_AIC,
     GIVEN,
     OWN_CHOICE,
     READOUT,
+    SELF_CONSISTENT,
     UNCONDITIONED,
     Mean,
     Study,
@@ -33,6 +34,11 @@ def write(draft: Draft, study: Study) -> None:
     for rival in (READOUT, UNCONDITIONED):
         for number, fit in study.fits.items():
             _compare(draft, number, fit, rival)
+    adequate = study.fits[1].comparison.set_index("model")["adequate"][[SELF_CONSISTENT, READOUT]]
+    measure = "How many of the two describe the data, by the checks of `historybias choice`. Holds at 2."
+    draft.claim(
+        "Fig. 1c-d", "Both explanations can account for Experiment 1", measure, adequate.sum(), adequate.all()
+    )
     draft.estimates("Summed AIC above the self-consistent observer's", _leads(study, "aic"))
     draft.estimates("The same for the negative log-likelihood of held-out trials", _leads(study, "cv_nll"))
     draft.estimates("The same for the AIC of congruent trials only", _leads(congruent, "aic"))
@@ -45,6 +51,7 @@ def _compare(draft: Draft, number: int, fit: hb.ChoiceResult, rival: str) -> Non
     panel.add("dashed", "A tie", lead.index, 0 * lead, colour=-1)
     panel.add("points", "", lead.index, lead, colour=COLOURS[rival])
     draft.claim(
+        "Fig. 2d" if (number, rival) == (GIVEN, READOUT) else OURS,
         f"The self-consistent observer beats the {name.lower()} in Experiment {number}",
         f"Its lead in summed AIC ({_summed(lead).interval}). It leads for {(lead > 0).sum()} of {len(lead)} "
         f"participants. Holds above {CLEAR_AIC} if it leads for most.",

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker.figures import DISTANCE, STIMULUS, noise_levels
 from historybias.papers.luu_stocker.study import DATA, GIVEN, OWN_CHOICE, SELF_CONSISTENT, Study
 
-_RARE_PERCENT = 10
+_RARE_PERCENT, _MOST, _SAME_MAGNITUDE = 10, 80, 3
+_FEWEST_DRAWN = 60
+_EDGES = np.arange(-45.0, 52, 3)
 _INCONGRUENT = "Incongruent trials (%)"
 
 
@@ -27,6 +29,7 @@ def distributions(draft: Draft, study: Study) -> None:
         following = 100 * (1 - errors["incongruent"])
         people = following.groupby(errors["participant"], observed=True).mean()
         draft.claim(
+            OURS,
             f"After a wrong choice, estimates follow the choice (Experiment {number})",
             f"The percentage of {len(errors):,} wrong choices. By participant it is {people.min():.0f} to "
             f"{people.max():.0f}. Holds above 50.",
@@ -34,6 +37,49 @@ def distributions(draft: Draft, study: Study) -> None:
             following.mean() > 50,
         )
     _draw_distribution(draft, GIVEN, study.fits[GIVEN], correct=True)
+
+
+def each_stimulus(draft: Draft, study: Study) -> None:
+    draft.section(
+        "Experiment 1, each stimulus",
+        "Everyone's estimates of each stimulus, mirrored so that it is clockwise. Points are the data and "
+        "lines are the mean of the participants' self-consistent observers. Each area is a share of that "
+        f"stimulus's trials at that noise level. Errors are drawn where there are at least {_FEWEST_DRAWN}.",
+    )
+    fit, trials = study.fits[1], _sides(study.trials[1])
+    turn = np.where(trials["stimulus"] < 0, -1, 1)
+    trials = trials.assign(stimulus=turn * trials["stimulus"], estimate=turn * trials["response"])
+    stimuli, centres = np.unique(trials["stimulus"]), (_EDGES[1:] + _EDGES[:-1]) / 2
+    each = [
+        fit.observer(who, SELF_CONSISTENT).density(stimuli, centres)
+        for who in fit.participant_summary["participant"]
+    ]
+    predicted = pd.concat(each).groupby(["correct", "stimulus", "condition", "estimate"])[
+        "density"
+    ].sum() / len(each)
+    for correct, kind in {True: "correct", False: "incorrect"}.items():
+        pairs = []
+        for stimulus, shown in trials.groupby("stimulus"):
+            if (shown["wrong"] != correct).sum() >= _FEWEST_DRAWN:
+                title = f"{stimulus:g} deg, {kind}"
+                panel = draft.panel(
+                    f"stimulus-{stimulus:g}-{kind}", title, "Estimate (deg)", "Density (per deg)"
+                )
+                for colour, level in enumerate(study.trials[1].labels("condition")):
+                    mine = shown[shown["condition"] == level]
+                    counts, _ = np.histogram(mine["estimate"][mine["wrong"] != correct], _EDGES)
+                    pairs.append([counts / len(mine) / np.diff(_EDGES), predicted[correct, stimulus, level]])
+                    panel.add("dots", "", centres, pairs[-1][0], colour=colour)
+                    panel.add("line", f"Noise {level}", centres, pairs[-1][1], colour=colour)
+        seen, expected = np.concatenate(pairs, axis=1)
+        share = 100 - 100 * np.mean((seen - expected) ** 2) / seen.var()
+        draft.claim(
+            "Ext. Fig. 2",
+            f"The self-consistent observer fits each stimulus's {kind} trials",
+            f"The percentage of variance explained in the histograms drawn. Holds above {_MOST}.",
+            share,
+            share > _MOST,
+        )
 
 
 def incongruent(draft: Draft, study: Study) -> None:
@@ -55,6 +101,7 @@ def incongruent(draft: Draft, study: Study) -> None:
         panel.add("line", f"Experiment {number}", percent.index, percent, colour=colour)
     most = max(100 * rows["incongruent"].mean() for rows in sides.values())
     draft.claim(
+        OURS,
         "Estimates rarely contradict the choice",
         f"The percentage of trials, in the experiment with the most. Holds below {_RARE_PERCENT}.",
         most,
@@ -62,6 +109,7 @@ def incongruent(draft: Draft, study: Study) -> None:
     )
     _wrong_keys(draft, pd.concat([sides[number] for number in OWN_CHOICE]).query("incongruent"))
     _given_answer(draft, study.prediction)
+    _colour_errors(draft, study)
 
 
 def _sides(trials: hb.Trials) -> pd.DataFrame:
@@ -90,6 +138,7 @@ def _wrong_keys(draft: Draft, trials: pd.DataFrame) -> None:
     panel.add("dashed", "", ends, ends, colour=-1)
     wrong = trials.query("stimulus != 0")["wrong"]
     draft.claim(
+        OURS,
         "Incongruent trials look like wrong keys",
         f"Of {len(wrong):,} off the boundary in Experiments 1 and 2, the percentage whose estimate is on the "
         "right side and whose choice is not. Holds above 50.",
@@ -105,9 +154,37 @@ def _given_answer(draft: Draft, prediction: hb.ChoiceResult) -> None:
     panel.add("points", "Observed", people.index, seen, colour=2)
     panel.add("points", "Had they judged alone", people.index, expected, colour=-1)
     draft.claim(
+        "Fig. 2e",
         "Participants act on the given answer, not on their own judgement",
         f"The percentage of estimates that contradict it. Their own judgement would give "
         f"{expected.mean():.1f}. Holds if it is the lower of the two for every participant.",
         seen.mean(),
         (seen < expected).all(),
+    )
+
+
+def _colour_errors(draft: Draft, study: Study) -> None:
+    told = study.trials[GIVEN]
+    percent = {
+        f"Incongruent,\nExp. {n}": 100 * study.fits[n].summary["incongruent_share"].item() for n in (2, GIVEN)
+    }
+    percent["Colour\nerrors"] = colour = 100 - 100 * told.values(told.moderators["colour_correct"]).mean()
+    own, given, _ = rates = list(percent.values())
+    percent["Judging\nalone"] = 100 * study.prediction.summary["expected_share"].item()
+    panel = draft.panel(
+        "colour-errors",
+        "Beside errors of memory",
+        "",
+        "Trials (%)",
+        y_limits=(0, 1.1 * max(percent.values())),
+    )
+    panel.add("points", "", list(percent), list(percent.values()), colour=0)
+    spread = max(rates) / max(min(rates), 1e-9)
+    draft.claim(
+        "Fig. 2e",
+        "Incongruent trials are about as common in Experiments 2 and 3 as colour errors",
+        f"The largest of the three rates ({own:.1f}%, {given:.1f}% and {colour:.1f}%) over the smallest. "
+        f"Holds below {_SAME_MAGNITUDE}, which is half an order of magnitude.",
+        spread,
+        spread < _SAME_MAGNITUDE,
     )

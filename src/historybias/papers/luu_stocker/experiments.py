@@ -3,14 +3,13 @@
 import pandas as pd
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker import figures
 from historybias.papers.luu_stocker.study import (
     DATA,
     GIVEN,
     READOUT,
     SELF_CONSISTENT,
-    UNCONDITIONED,
     Mean,
     Study,
     Values,
@@ -29,10 +28,11 @@ def own_choice(draft: Draft, study: Study) -> None:
     bias = _bias(fit)
     near, far = bias.columns[0], bias.columns[-1]
     _claim_above_zero(
-        draft, "Estimates are repelled from the boundary", "Bias on the boundary", _near_bias(fit)
+        draft, "Fig. 1b", "Estimates are repelled from the boundary", "Bias on the boundary", _near_bias(fit)
     )
     _claim_above_zero(
         draft,
+        "Fig. 1b",
         "The bias is larger near the boundary",
         f"Bias at {near:g} minus bias at {far:g} deg",
         (bias[near] - bias[far]).groupby("participant").mean(),
@@ -41,6 +41,7 @@ def own_choice(draft: Draft, study: Study) -> None:
     least, *_, most = study.trials[1].labels("condition")
     _claim_above_zero(
         draft,
+        "Fig. 1b",
         "The bias grows with stimulus noise",
         f"Bias on the boundary at noise {most} minus at noise {least}",
         by_noise[most] - by_noise[least],
@@ -61,14 +62,16 @@ def answer_given(draft: Draft, study: Study) -> None:
     task = f"were told the side beforehand and recalled a colour instead ({wrong:.2%} wrongly)"
     _section(draft, study, GIVEN, task)
     given, own = _near_bias(fit), _near_bias(study.fits[2])
-    _claim_above_zero(draft, "A given answer repels estimates too", "Bias on the boundary", given)
-    ratio, (low, high) = 100 * given.mean() / own.mean(), _MUCH_THE_SAME
-    foreseen = 100 * _near_bias(study.prediction, SELF_CONSISTENT).mean() / own.mean()
+    _claim_above_zero(draft, "Fig. 2d", "A given answer repels estimates too", "Bias on the boundary", given)
+    pushes = {n: study.fits[n].participant_summary.set_index("participant")["push"] for n in (2, GIVEN)}
+    ratio, (low, high) = 100 * pushes[GIVEN].mean() / pushes[2].mean(), _MUCH_THE_SAME
     draft.claim(
+        "Fig. 2d",
         "The bias is much the same as in Experiment 2",
-        f"The bias on the boundary, as a percentage of that one. It is smaller for {(given < own).sum()} of "
-        f"{len(given)} participants, and their fits in Experiment 2 predict {foreseen:.0f}. "
-        f"Holds from {low} to {high}.",
+        f"The push, which is free of selection, as a percentage of that one: {pushes[GIVEN].mean():.1f} "
+        f"against {pushes[2].mean():.1f} deg (difference: {Mean.of(pushes[GIVEN] - pushes[2]).interval}). "
+        "For the raw bias, which only an own choice inflates by selection, it is "
+        f"{100 * given.mean() / own.mean():.0f}. Holds from {low} to {high}.",
         ratio,
         low <= ratio <= high,
     )
@@ -92,12 +95,14 @@ def predicted(draft: Draft, study: Study) -> None:
         figures.bias(draft, f"from-2-bias-{who}", f"Participant {who}, predicted", rows)
     shape, overshoot = explained(prediction.bias_curves, "bias"), _overshoot(prediction)
     draft.claim(
+        OURS,
         "Experiment 2 predicts the shape of Experiment 3's bias",
         f"The percentage of variance explained in the group's curves. Holds above {_GOOD_FIT}.",
         shape,
         shape > _GOOD_FIT,
     )
     draft.claim(
+        OURS,
         "Experiment 2 predicts the size of Experiment 3's bias",
         f"The mean overshoot, in deg ({overshoot.interval}). Holds within {_NEGLIGIBLE} of 0.",
         overshoot.value,
@@ -105,6 +110,7 @@ def predicted(draft: Draft, study: Study) -> None:
     )
     lead = lead_over(prediction, READOUT, "nll")
     draft.claim(
+        OURS,
         "The self-consistent observer predicts it better than the read-out",
         f"Its lead in summed log-likelihood. It leads for {(lead > 0).sum()} of {len(lead)} participants. "
         "Holds above 0 if it leads for most.",
@@ -118,8 +124,9 @@ def _section(draft: Draft, study: Study, number: int, task: str) -> None:
     draft.section(
         f"Experiment {number}",
         f"On {len(trials):,} trials in all, {len(trials.labels('participant'))} participants {task}. The "
-        f"bias on the boundary is {_near_bias(fit).mean():.1f} deg. The fitted unconditioned observer, whose "
-        f"estimates ignore the side, has {_near_bias(fit, UNCONDITIONED).mean():z.1f} deg.",
+        f"bias on the boundary is {_near_bias(fit).mean():.1f} deg. Selection alone would give "
+        f"{fit.summary['selection_bias'].item():z.1f}, and the push beyond it is "
+        f"{fit.summary['push'].item():.1f} deg.",
     )
     if number != GIVEN:
         figures.psychometric(draft, f"exp{number}-choices", "Choices", fit.psychometric, _GROUP)
@@ -142,9 +149,10 @@ def _each_participant(draft: Draft, fit: hb.ChoiceResult, number: int) -> None:
         figures.bias(draft, f"exp{number}-bias-{who}", f"Participant {who}, bias", rows)
 
 
-def _claim_above_zero(draft: Draft, claim: str, measure: str, values: Values) -> None:
+def _claim_above_zero(draft: Draft, figure: str, claim: str, measure: str, values: Values) -> None:
     mean = Mean.of(values)
     draft.claim(
+        figure,
         claim,
         f"{measure}, in deg ({mean.interval}). Holds if the interval is above 0.",
         mean.value,
@@ -157,6 +165,7 @@ def _claim_fit(draft: Draft, study: Study, number: int) -> None:
     bias, choices = explained(fit.bias_curves, "bias"), explained(fit.psychometric, "p_cw")
     also = "" if number == GIVEN else f" (in its psychometric curves, {choices:.1f})"
     draft.claim(
+        "Ext. Fig. 1" if number == 1 else "Ext. Fig. 3",
         f"The self-consistent observer follows Experiment {number}'s curves",
         f"The percentage of variance explained in the group's bias curves{also}. Holds above {_GOOD_FIT}.",
         bias,

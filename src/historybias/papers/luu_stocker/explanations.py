@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker.figures import BIAS, COLOURS, DISTANCE, NAMES, STIMULUS, noise_levels
 from historybias.papers.luu_stocker.study import (
     CLEAR_AIC,
@@ -71,6 +71,7 @@ def predictions(draft: Draft) -> None:
             near[model, given] = curves.query("stimulus == 0")["bias"].to_numpy()
     extra = np.mean(near[SELF_CONSISTENT, False] - near[UNCONDITIONED, False])
     draft.claim(
+        "Fig. 1d",
         "Conditioning on the choice repels estimates from the boundary",
         "Bias on the boundary, self-consistent minus unconditioned, in deg. Holds above 0.",
         extra,
@@ -78,6 +79,7 @@ def predictions(draft: Draft) -> None:
     )
     kept, lost = near[SELF_CONSISTENT, True].mean(), near[READOUT, True].mean()
     draft.claim(
+        "Fig. 2d",
         "A given answer biases the self-consistent observer, not the read-out",
         f"The first's bias on the boundary, in deg; the read-out's is {lost:z.1f}. Holds above 1 if the "
         "read-out's is within 0.1 of 0.",
@@ -104,6 +106,7 @@ def recovery(draft: Draft) -> None:
     draft.estimates("The true explanation's lead in summed AIC", table)
     least = min(leads.values())
     draft.claim(
+        OURS,
         "These designs can tell the two explanations apart",
         f"The true one's least lead in summed AIC, over {len(leads)} simulations. Holds above {CLEAR_AIC}.",
         least,
@@ -142,6 +145,7 @@ def _prior_width(draft: Draft) -> None:
         crossovers[width] = _DISTANCES[np.argmin(curve.abs())]
     shift = crossovers[_WIDE] - crossovers[_NARROW]
     draft.claim(
+        "Fig. 2b",
         "A narrower prior makes the bias reverse nearer the boundary",
         f"How much nearer, in deg, for a width of {_NARROW} than of {_WIDE}. Holds above 0.",
         shift,

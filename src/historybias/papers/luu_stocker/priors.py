@@ -7,9 +7,18 @@ import pandas as pd
 from scipy import stats
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker.figures import BIAS, DISTANCE, STIMULUS
-from historybias.papers.luu_stocker.study import ALPHA, DATA, OWN_CHOICE, SELF_CONSISTENT, Study, Values
+from historybias.papers.luu_stocker.study import (
+    ALPHA,
+    DATA,
+    OWN_CHOICE,
+    SELF_CONSISTENT,
+    Study,
+    Values,
+    crossovers,
+    fitted_widths,
+)
 
 
 def write(draft: Draft, study: Study) -> None:
@@ -30,18 +39,18 @@ def write(draft: Draft, study: Study) -> None:
 def _crossovers(draft: Draft, fits: Mapping[int, hb.ChoiceResult]) -> None:
     caption = "Averaged over noise levels. Points are the data, and lines the self-consistent observer's."
     curves = draft.panel("crossover", "The groups' bias", DISTANCE, BIAS, caption)
-    people = {
-        number: fit.participant_summary.set_index("participant")["crossover"] for number, fit in fits.items()
-    }
-    caption = "The first crossing of zero, which is noisy where a curve is flat. No point means none."
+    people = {number: crossovers(fit) for number, fit in fits.items()}
+    caption = "Where each curve falls through zero, which is noisy if it is flat there. No point means never."
     each = draft.panel("crossovers", "Where the bias reverses", "Participant", "Crossover (deg)", caption)
     for colour, (number, fit) in enumerate(fits.items()):
         mean = fit.bias_curves.pivot_table("bias", "distance", "source")
         curves.add("line", "", mean.index, mean[SELF_CONSISTENT], colour=colour)
         curves.add("points", f"Experiment {number}", mean.index, mean[DATA], colour=colour)
         each.add("points", f"Experiment {number}", people[number].index, people[number], colour=colour)
-    first, second = (fit.summary["crossover"].fillna(np.inf).item() for fit in fits.values())
+    groups = (fit.crossovers.query("source == 'data' and condition == 'all'") for fit in fits.values())
+    first, second = (group["crossover"].fillna(np.inf).item() for group in groups)
     draft.claim(
+        "Fig. 2b",
         "With the range shown, the bias reverses sooner (group curves)",
         f"Experiment 1's crossover ({first:.1f} deg) minus Experiment 2's ({second:.1f}). Holds above 0.",
         first - second,
@@ -58,7 +67,7 @@ def _widths(draft: Draft, fits: Mapping[int, hb.ChoiceResult]) -> None:
     each = draft.panel("widths", "The prior's width", "Participant", "Width (deg)", caption)
     widths, tables = {}, []
     for colour, (number, fit) in enumerate(fits.items()):
-        rows = _fitted_widths(fit)
+        rows = fitted_widths(fit)
         widths[number], measured = rows["estimate"], rows["status"] == "measured"
         shown = rows["estimate"].where(measured)
         each.add(
@@ -77,17 +86,13 @@ def _widths(draft: Draft, fits: Mapping[int, hb.ChoiceResult]) -> None:
     draft.estimates("The prior's width (deg)", pd.concat(tables))
     first, second = widths[1].median(), widths[2].median()
     draft.claim(
+        "Ext. Fig. 3",
         "With the range shown, the prior is narrower (group medians)",
         f"Experiment 1's width ({first:.1f} deg) minus Experiment 2's ({second:.1f}). Holds above 0.",
         first - second,
         first > second,
     )
     _claim_ranks(draft, "the prior is narrower", widths[1], widths[2])
-
-
-def _fitted_widths(fit: hb.ChoiceResult) -> pd.DataFrame:
-    rows = fit.parameters.query("model == @SELF_CONSISTENT and parameter == 'prior_width'")
-    return rows.set_index("participant")
 
 
 def _draw_priors(draft: Draft, number: int, fit: hb.ChoiceResult, colour: int) -> None:
@@ -102,7 +107,7 @@ def _draw_priors(draft: Draft, number: int, fit: hb.ChoiceResult, colour: int) -
     )
     # The same baseline puts both experiments on one scale.
     panel.add("line", "", [-80, 80], [0, 0], colour=-1)
-    for who in _fitted_widths(fit).query("status == 'measured'").index:
+    for who in fitted_widths(fit).query("status == 'measured'").index:
         prior = fit.priors[(fit.priors["model"] == SELF_CONSISTENT) & (fit.priors["participant"] == who)]
         panel.add("line", "", prior["stimulus"], prior["density"], colour=colour)
 
@@ -113,6 +118,7 @@ def _claim_ranks(draft: Draft, words: str, first: Values, second: Values) -> Non
     test = stats.mannwhitneyu(first, second)
     share = 100 * test.statistic / (len(first) * len(second))
     draft.claim(
+        OURS,
         f"With the range shown, {words} (between people)",
         f"The percentage of pairs, one person from each experiment, that differ that way. Mann-Whitney p = "
         f"{test.pvalue:.2g} for {len(first)} against {len(second)}. Holds above 50 with p < {ALPHA}.",
@@ -124,11 +130,12 @@ def _claim_ranks(draft: Draft, words: str, first: Values, second: Values) -> Non
 def _within_participants(draft: Draft, study: Study) -> None:
     experiments = {str(number): study.trials[number] for number in OWN_CHOICE}
     joint = hb.fit_choice(experiments, seed=draft.seed, differs="prior_width", workers=draft.workers)
-    width = _fitted_widths(joint).set_index("experiment", append=True)["estimate"].to_dict()
+    width = fitted_widths(joint).set_index("experiment", append=True)["estimate"].to_dict()
     for test in joint.participant_differences.to_dict("records"):
         who, p_value = test["participant"], test["p_value"]
         change = width[who, "1"] - width[who, "2"]
         draft.claim(
+            OURS,
             f"With the range shown, the prior is narrower (within participant {who})",
             f"By how much, in deg. Likelihood-ratio p = {p_value:.2g}. Holds above 0 with p < {ALPHA}.",
             change,

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 import historybias as hb
+from historybias.choice.curves import crossover
 from historybias.papers.draft import Draft
 
 Values: TypeAlias = "pd.Series[float]"
@@ -60,6 +61,21 @@ def lead_over(fit: hb.ChoiceResult, rival: str, criterion: str = "aic") -> Value
     """For each participant, how far the rival's criterion is above the self-consistent observer's."""
     table = fit.participants.pivot(index="participant", columns="model", values=criterion)
     return table[rival] - table[SELF_CONSISTENT]
+
+
+def fitted_widths(fit: hb.ChoiceResult) -> pd.DataFrame:
+    rows = fit.parameters.query("model == @SELF_CONSISTENT and parameter == 'prior_width'")
+    return rows.set_index("participant")
+
+
+def mean_curves(fit: hb.ChoiceResult) -> pd.DataFrame:
+    """Each participant's bias at each distance, averaged over noise levels."""
+    return fit.participant_bias_curves.query("source == @DATA").pivot_table("bias", "participant", "distance")
+
+
+def crossovers(fit: hb.ChoiceResult) -> Values:
+    """Where each participant's curve falls through zero, as the paper reads it off: established or not."""
+    return mean_curves(fit).apply(lambda curve: crossover(curve.index.to_numpy(), curve.to_numpy()), axis=1)
 
 
 def by_source(curves: pd.DataFrame, value: str) -> pd.DataFrame:

@@ -31,12 +31,13 @@ def next_trial(draft: Draft, studies: Studies) -> None:
     draw_amplitudes(draft, "next-amplitudes", "Apparent pull of the next trial", "Prior", labelled)
     pull = {prior: amplitude["response"] for prior, amplitude in amplitudes.items()}
     draft.claim(
+        "Fig. 2D-F",
         "Only a response prior makes the next response seem to attract",
         f"That amplitude, in deg. Holds above {NEGLIGIBLE:g} if the other two observers' are below it.",
         pull["response"],
         pull["response"] > NEGLIGIBLE > max(abs(pull["none"]), abs(pull["stimulus"])),
     )
-    _check_prediction(draft, studies.trials(observers["response"]), "next response")
+    _check_prediction(draft, studies.trials(observers["response"]), "next response", "Fig. 3D")
 
 
 def cardinal(draft: Draft, studies: Studies) -> None:
@@ -52,14 +53,16 @@ def cardinal(draft: Draft, studies: Studies) -> None:
     draw_curves(draft, "cardinal-after", "No prior, after correction", after, "previous", 3.5)
     spurious = pooled(before, order="shuffled")["response"]
     draft.claim(
+        "Fig. 4C, S1A",
         "Cardinal bias alone mimics response attraction, even when shuffled",
         f"The uncorrected amplitude for a shuffled response, in deg. Holds above {NEGLIGIBLE:g}.",
         spurious,
         spurious > NEGLIGIBLE,
     )
-    _check_prediction(draft, studies.trials(observer), "cardinal")
+    _check_prediction(draft, studies.trials(observer), "cardinal", "Fig. 5D")
     remaining = pooled(after)["response"]
     draft.claim(
+        "Fig. 4E-G",
         "Correcting the errors removes the cardinal artefact",
         f"The corrected amplitude for the previous response, in deg. Holds within {NEGLIGIBLE:g} of 0.",
         remaining,
@@ -73,7 +76,7 @@ def cardinal(draft: Draft, studies: Studies) -> None:
         draw_amplitudes(draft, f"correction-{prior}", f"{title}, independent fits", "Correction", amplitudes)
 
 
-def _check_prediction(draft: Draft, trials: hb.Trials, artefact: str) -> None:
+def _check_prediction(draft: Draft, trials: hb.Trials, artefact: str, figure: str) -> None:
     table = hb.predict_artefacts(trials, HARMONICS, draft.seed)
     curve = table[table["artefact"] == artefact]
     gap = ((curve["observed"] - curve["predicted"]) ** 2).mean() ** 0.5
@@ -89,6 +92,7 @@ def _check_prediction(draft: Draft, trials: hb.Trials, artefact: str) -> None:
     panel.add("dashed", "Predicted", curve["distance"], curve["predicted"], colour=-1)
     correlation = curve["observed"].corr(curve["predicted"])
     draft.claim(
+        figure,
         f"The {artefact} artefact follows its prediction",
         f"The correlation of the two curves. Holds above {_CLOSE_CORRELATION}.",
         correlation,

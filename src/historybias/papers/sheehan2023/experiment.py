@@ -1,10 +1,11 @@
 """The paper's experiment, by its own method and by this package's default."""
 
 import pandas as pd
+from scipy import stats
 
 import historybias as hb
-from historybias.papers.draft import Draft
-from historybias.papers.sheehan2023.studies import AMPLITUDE, ERROR, SOURCES, draw_curves
+from historybias.papers.draft import OURS, Draft
+from historybias.papers.sheehan2023.studies import AMPLITUDE, ERROR, NEGLIGIBLE, SOURCES, draw_curves, pooled
 
 _LAGS, _SURROGATES, _ALPHA = 7, 1024, 0.05
 # What the paper reports for each source: the words, the sign, and the lags.
@@ -57,8 +58,20 @@ def _corrections(draft: Draft, trials: hb.Trials, by_terms: dict[int, hb.History
         _draw_spread(
             draft, f"data-bootstrap-{terms}", f"Surrogates, {terms} terms", "", surrogates.assign(x=labels)
         )
+    left = {terms: result.stimulus_bias["after"].std() for terms, result in by_terms.items()}
+    measure = (
+        f"The SD of the bias that they leave, in deg; 6 leave {left[6]:.2f}. Holds if it is the smaller."
+    )
+    draft.claim("Fig. 7B", "12 terms correct the bias better than 6", measure, left[12], left[12] < left[6])
+    spurious = pooled(uncorrected, order="shuffled")["response"]
+    measure = f"The independent fit to all trials, for one shuffle, in deg. Holds above {NEGLIGIBLE:g}."
+    draft.claim(
+        "Fig. 7C", "Before correction, shuffled responses attract", measure, spurious, spurious > NEGLIGIBLE
+    )
+    _claim_surrogates(draft, by_terms[12].bootstrap)
     shuffled = by_terms[12].controls.query("control == 'shuffled' and source == 'response'").iloc[0]
     draft.claim(
+        "Fig. 7C",
         "After correction, shuffled responses do not attract",
         "The joint fit's mean amplitude for one shuffle with 12 terms, in deg. Holds unless its interval "
         "is above 0.",
@@ -87,7 +100,7 @@ def _previous_trial(draft: Draft, methods: dict[str, hb.HistoryResult]) -> None:
             row = table.set_index("name").loc[name].to_dict()
             measure = f"In deg, with p = {row['p_value']:.2g}. Holds above 0 with p < {_ALPHA}."
             holds = row["estimate"] > 0 and row["p_value"] < _ALPHA
-            draft.claim(f"{claim} ({method})", measure, row["estimate"], holds)
+            draft.claim(OURS, f"{claim}, across people ({method})", measure, row["estimate"], holds)
 
 
 def _lags(draft: Draft, methods: dict[str, hb.HistoryResult]) -> None:
@@ -100,9 +113,9 @@ def _lags(draft: Draft, methods: dict[str, hb.HistoryResult]) -> None:
     draft.section(
         f"Lags 1 to {_LAGS}",
         "The paper reports attraction to responses back to lag 6, and repulsion from stimuli at lags 2, 3, "
-        f"5 and 6. Here each of those is tested at p < {_ALPHA} with the real participants as the sample, "
-        f"and no correction for the number of lags. {findings} Not finding an effect does not show that it "
-        "is absent: see the intervals.",
+        f"5 and 6. Its test takes the surrogates as the sample. Our own takes the real participants, "
+        f"at p < {_ALPHA} with no correction for the number of lags. {findings} Not finding an effect does "
+        "not show that it is absent: see the intervals.",
     )
     surrogates = methods["published method"].bootstrap.query("order == 'previous' and fit == 'joint'")
     for method, result in methods.items():
@@ -110,15 +123,45 @@ def _lags(draft: Draft, methods: dict[str, hb.HistoryResult]) -> None:
     _draw_spread(
         draft, "lags-surrogates", "Surrogates", "Lag (trials)", surrogates.assign(x=surrogates["lag"])
     )
-    means = surrogates.groupby(["against", "lag"])["amplitude"].mean()
+
     for source, (words, sign, lags) in _REPORTED.items():
-        leaning = [lag for lag in lags if sign * means[source, lag] > 0]
-        found = {"sign of the surrogates' mean": leaning} | {
-            name: by[source] for name, by in surviving.items()
-        }
-        for method, held in found.items():
+        leaning = [
+            lag
+            for lag in lags
+            if _leans(sign * surrogates.query(f"against == '{source}' and lag == {lag}")["amplitude"])
+        ]
+        found = [("Fig. S5", words, leaning)]
+        found += [(OURS, f"{words}, across people ({name})", by[source]) for name, by in surviving.items()]
+        for figure, claim, held in found:
             measure = f"The number of those lags that show it ({_listed(held)}). Holds at {len(lags)}."
-            draft.claim(f"{words} ({method})", measure, len(held), held == lags)
+            draft.claim(figure, claim, measure, len(held), held == lags)
+
+
+def _leans(amplitudes: "pd.Series[float]") -> bool:
+    """The paper's test: whether the surrogates' mean is above 0, were they so many participants."""
+    return bool(amplitudes.mean() > 0 and stats.ttest_1samp(amplitudes, 0).pvalue < _ALPHA)
+
+
+def _claim_surrogates(draft: Draft, surrogates: pd.DataFrame) -> None:
+    rows = surrogates.query("lag == 1 and order == 'previous'")
+    by = {key: group["amplitude"].reset_index(drop=True) for key, group in rows.groupby(["fit", "against"])}
+    stimulus, response = by["independent", "stimulus"], by["independent", "response"]
+    test = f"in deg. Holds if a t-test over the surrogates, as in the paper, gives p < {_ALPHA}"
+    draft.claim(
+        "Fig. 7D",
+        "Fitted alone, both sources attract, and the response more",
+        f"The response's amplitude minus the stimulus's, {test} for both and for that.",
+        (response - stimulus).mean(),
+        all(map(_leans, (stimulus, response, response - stimulus))),
+    )
+    stimulus, response = by["joint", "stimulus"], by["joint", "response"]
+    draft.claim(
+        "Fig. 7D",
+        "Fitted jointly, only the response attracts",
+        f"Its amplitude (the stimulus's is {stimulus.mean():.2f}), {test} for it alone.",
+        response.mean(),
+        _leans(response) and not _leans(stimulus),
+    )
 
 
 def _surviving(result: hb.HistoryResult) -> dict[str, list[int]]:

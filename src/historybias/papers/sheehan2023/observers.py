@@ -47,6 +47,7 @@ def encoders_and_prior(draft: Draft, studies: Studies) -> None:
     _draw_prior(draft, hb.HistoryObserver())
     error = _errors(studies.trials(hb.HistoryObserver("response", **UNIFORM))).abs().mean()
     draft.claim(
+        "Fig. 3B",
         f"The observer's mean absolute error is {_PAPERS_MEAN_ERROR} deg",
         "With the uniform encoder and a response prior. Holds within 0.15 deg.",
         error,
@@ -67,6 +68,7 @@ def bias_curves(draft: Draft, studies: Studies) -> None:
             draw_curves(draft, f"curves-{prior}-{order}", f"{PRIORS[prior]}, {words}", result, order, 10)
     lead = min(true_sources_lead(pooled(results[prior]), prior) for prior in SOURCES)
     draft.claim(
+        "Fig. 2A-B",
         "Errors follow the prior's own source more than the other",
         "The true source's amplitude minus the other's, in deg, for the prior where that is less. Holds "
         "above 0.",
@@ -75,6 +77,7 @@ def bias_curves(draft: Draft, studies: Studies) -> None:
     )
     shuffled = max(pooled(result, order="shuffled").abs().max() for result in results.values())
     draft.claim(
+        "Fig. 2G-I",
         "With the uniform encoder, shuffling removes every bias",
         f"The largest amplitude after shuffling, in deg. Holds below {NEGLIGIBLE:g}.",
         shuffled,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import OURS, Draft
 from historybias.papers.sheehan2023.studies import (
     HARMONICS,
     NEGLIGIBLE,
@@ -25,7 +25,7 @@ _TESTS = {
     "response": "response amplitude",
     "difference": "their difference",
 }
-_ALPHA, _ENOUGH_POWER, _RARELY = 0.001, 0.8, 0.05
+_ALPHA, _ENOUGH_POWER, _RARELY, _SELDOM = 0.001, 0.8, 0.05, 0.15
 
 
 def joint_fits(draft: Draft, studies: Studies) -> None:
@@ -47,9 +47,12 @@ def joint_fits(draft: Draft, studies: Studies) -> None:
             if prior in SOURCES and not repulsion:
                 absent += _absent_source(prior, {"joint fit": published, "default method": default})
     draft.estimates("The source that is not there: the mean amplitude should be 0 deg", pd.DataFrame(absent))
-    _claim_true_source_leads(draft, studies, "The joint fit gives more to the true source", ["uniform"])
+    _claim_true_source_leads(
+        draft, studies, "Fig. 6A", "The joint fit gives more to the true source", ["uniform"]
+    )
     both = pooled(studies.published(hb.HistoryObserver("response", repulsion=6)), "joint")
     draft.claim(
+        "Fig. 6D",
         "The joint fit finds stimulus repulsion beneath response attraction",
         f"The stimulus amplitude, in deg. Holds below -{NEGLIGIBLE:g} if the response's is above "
         f"{NEGLIGIBLE:g}.",
@@ -84,14 +87,62 @@ def power(draft: Draft) -> None:
             for test, tested in _TESTS.items():
                 name = f"power-{prior}-{repulsion}-{test}"
                 _draw_power(draft, name, f"{title}, {words}: {tested}", cells[cells["test"] == test])
-    _claim_power(draft, grid.query("kappa == 8 and trials == 360 and repulsion == 0"))
+    _claim_trends(draft, grid)
+    _test_power(draft, grid.query("kappa == 8 and trials == 360 and repulsion == 0"))
 
 
-def _claim_power(draft: Draft, cells: pd.DataFrame) -> None:
+def _claim_trends(draft: Draft, grid: pd.DataFrame) -> None:
+    def mean_power(cells: str) -> float:
+        return float(grid.query(cells)["power"].mean())
+
+    apart = "repulsion == 0 and prior != 'none' and test == 'difference'"
+    for figure, words, more, less in (
+        ("Fig. 6B", "when precision is low", "kappa < 8 and trials == 360", "kappa > 8 and trials == 360"),
+        ("Fig. S4", "with more trials", "trials == 360", "trials == 90"),
+    ):
+        gain = mean_power(f"{apart} and {more}") - mean_power(f"{apart} and {less}")
+        measure = f"Mean power for the difference with {more}, minus that with {less}. Holds above 0."
+        draft.claim(
+            figure, f"The sources are better told apart {words}", measure.replace("==", "="), gain, gain > 0
+        )
+    absent = "repulsion == 0 and trials == 360 and prior == 'stimulus' and test == "
+    joint, alone = mean_power(f"{absent}'response'"), mean_power(f"{absent}'independent response'")
+    draft.claim(
+        "Fig. 6B",
+        "The joint fit finds an absent source less often than the independent fit",
+        f"Its mean power for the response under a stimulus prior. The other's is {alone:.2f}. Holds if "
+        "lower.",
+        joint,
+        joint < alone,
+    )
+    absent = "repulsion == 0 and trials == 360 and prior == 'response' and test == 'stimulus'"
+    wrong, noisy = mean_power(absent), mean_power(f"{absent} and kappa <= 8")
+    draft.claim(
+        "Fig. 6B",
+        "Under a response prior, the joint fit almost never finds the stimulus",
+        f"Its mean power over all precisions. Up to kappa 8 it is {noisy:.2f}. Holds below {_SELDOM}.",
+        wrong,
+        wrong < _SELDOM,
+    )
+    opposed = grid.query("repulsion > 0 and trials == 360 and prior == 'response'")
+    by_kappa = opposed.pivot(index="kappa", columns="test", values="power")
+    worst = by_kappa.iloc[by_kappa["independent response"].argmin()]
+    draft.claim(
+        "Fig. 6E",
+        "Repulsion can hide response attraction from the independent fit, but not from the joint fit",
+        f"The joint fit's power where the other's is least ({worst['independent response']:.2f}, at kappa "
+        f"{worst.name:.2g}). Holds above {_ENOUGH_POWER} if the other's is below {_SELDOM}.",
+        worst["response"],
+        worst["response"] > _ENOUGH_POWER and worst["independent response"] < _SELDOM,
+    )
+
+
+def _test_power(draft: Draft, cells: pd.DataFrame) -> None:
     indexed = cells.set_index(["prior", "test"])
     chance, amplitude = indexed["power"].to_dict(), indexed["amplitude"].to_dict()
     least = min(chance[prior, "difference"] for prior in SOURCES)
     draft.claim(
+        OURS,
         "30 participants with 360 trials can tell which source is stronger",
         f"Power for the difference at kappa 8, for the prior where it is less. Holds above {_ENOUGH_POWER}.",
         least,
@@ -100,8 +151,9 @@ def _claim_power(draft: Draft, cells: pd.DataFrame) -> None:
     )
     wrong = max(chance["stimulus", "response"], chance["response", "stimulus"])
     draft.claim(
+        OURS,
         "The sources are reliably told apart: an absent one is not found",
-        "Our stricter reading. The chance of finding the absent source in that design, for the prior where "
+        "The chance of finding the absent source in that design, for the prior where "
         f"it is more. Holds below {_RARELY}.",
         wrong,
         wrong < _RARELY,
@@ -126,18 +178,20 @@ def autocorrelation(draft: Draft, studies: Studies) -> None:
         amplitudes = {name: _joint(studies, prior, sequence) for sequence, name in _SEQUENCES.items()}
         draw_amplitudes(draft, f"sequences-{prior}", f"{title}, joint fit", "Sequence", amplitudes)
     claim = "With autocorrelated stimuli, the true source still gets more"
-    _claim_true_source_leads(draft, studies, claim, ["positive", "negative"])
+    _claim_true_source_leads(draft, studies, "Fig. S2", claim, ["positive", "negative"])
 
 
 def _joint(studies: Studies, prior: str, sequence: str) -> "pd.Series[float]":
     return pooled(studies.published(hb.HistoryObserver(prior), sequence=sequence), "joint")
 
 
-def _claim_true_source_leads(draft: Draft, studies: Studies, claim: str, sequences: list[str]) -> None:
+def _claim_true_source_leads(
+    draft: Draft, studies: Studies, figure: str, claim: str, sequences: list[str]
+) -> None:
     fits = [(prior, _joint(studies, prior, sequence)) for prior in SOURCES for sequence in sequences]
     lead = min(true_sources_lead(amplitudes, prior) for prior, amplitudes in fits)
     measure = "The true source's amplitude minus the other's, in deg, where that is least. Holds above 0."
-    draft.claim(claim, measure, lead, lead > 0)
+    draft.claim(figure, claim, measure, lead, lead > 0)
 
 
 def _absent_source(prior: str, results: dict[str, hb.HistoryResult]) -> list[dict[str, object]]:

@@ -1,0 +1,125 @@
+"""The headline, on people who are simulated without the product."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import historybias as hb
+from tests.choice.studies import luu_stocker, read
+from tests.plain.choice import reports
+from validation import choice as validation
+
+
+def study(participants=6, trials=600, seed=0, **changes):
+    return reports(np.random.default_rng(seed), participants, trials, **changes)
+
+
+def quick_fit(table, **reading):
+    return hb.fit_choice(read(table, **reading), "readout", parameters=validation.HELD, starts=1, workers=1)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {},
+        {"memory": 0, "motor": 0},
+        {"cardinal": 2, "side": 3},
+        {"late_cardinal": -2, "criterion": 3},
+        {"gain": 0.4, "lapse": 0.05, "outlier": 0.02},
+        {"jitter": 3},
+        {"push": 3},
+        {"push": -4},
+    ],
+)
+def test_the_push_is_recovered(case):
+    row = quick_fit(study(2, 8000, **case)).summary.iloc[0]
+    assert row["push"] == pytest.approx(case.get("push", 0), abs=0.5)
+    assert row["near_bias"] - row["selection_bias"] == pytest.approx(case.get("push", 0), abs=0.7)
+
+
+@pytest.mark.parametrize("push", [0, 3, -4])
+def test_the_push_is_recovered_without_choices(push):
+    fit = quick_fit(study(6, 2500, push=push), choice=None)
+    assert fit.summary["push"].item() == pytest.approx(push, abs=0.8)
+    assert fit.summary["push_found"].item() == bool(push)
+    assert fit.psychometric.empty
+
+
+def test_intervals_from_trials_cover():
+    table = quick_fit(study(100, 400, push=2)).participant_pushes.query("condition == 'all'")
+    z = (table["push"] - 2) / table["standard_error"]
+    assert abs(z.mean()) < 0.35
+    assert z.std() == pytest.approx(1, abs=0.2)
+
+
+def test_selection_is_not_called_a_bias_and_a_cardinal_bias_is_no_evidence():
+    fit = hb.fit_choice(read(study(trials=900, early_cardinal=3)), "all", folds=0, starts=4)
+    assert fit.summary["near_bias"].item() > 4
+    assert fit.verdict.startswith("Estimates show no clear push")
+    assert fit.comparison["model"][0] != "unconditioned"
+    assert "no evidence about the choice" in fit.verdict
+    assert "clearly worse" not in fit.verdict
+    assert "reversed" not in fit.verdict
+    assert np.isnan(fit.summary["crossover"].item())
+
+
+def test_the_push_does_not_depend_on_the_observers_or_their_form():
+    trials = read(study(2, push=3))
+    fits = (
+        hb.fit_choice(trials, starts=2),
+        hb.fit_choice(trials, "readout", congruent_only=True, starts=2, seed=5),
+    )
+    pd.testing.assert_frame_equal(*(fit.pushes for fit in fits))
+
+
+def test_a_crossover_is_named_when_the_data_establish_one():
+    fit = quick_fit(study(push=3, gain=0.7))
+    assert fit.summary["crossover"].item() == pytest.approx(11.5, abs=1.5)
+    assert "reversed" in fit.verdict
+
+
+def test_one_degenerate_participant_does_not_sway_the_group():
+    table = study(7)
+    odd = table["participant"] == 7
+    table.loc[odd, "response"] = 20 * table["choice"] + table["response"] / 10
+    fit = quick_fit(table)
+    assert fit.summary["push"].item() == pytest.approx(
+        quick_fit(table[~odd]).summary["push"].item(), abs=1e-9
+    )
+    assert "leaves out participant 7" in fit.notes[0]
+
+
+def test_keeping_only_correct_trials_makes_no_push():
+    fit = quick_fit(study(6, 3000), where="choice == feedback")
+    assert fit.summary["push"].item() == pytest.approx(0, abs=0.6)
+    assert any("Only correct trials" in note for note in fit.notes)
+
+
+def test_contrasts_find_the_factor_that_changes_the_push():
+    table = study(trials=1600, sigmas=(5, 5, 8, 8), push=(1, 4, 1, 4))
+    table = table.assign(noise=table["condition"] // 2, task=np.where(table["condition"] % 2, "b", "a"))
+    fit = quick_fit(table, condition=["noise", "task"])
+    rows = fit.contrasts.set_index("factor")
+    assert list(rows["difference"]) == pytest.approx([0, 3], abs=0.8)
+    assert rows["p_value"]["task"] < 0.01 < 0.05 < rows["p_value"]["noise"]
+    assert "differed by task (b minus a" in fit.verdict
+
+
+def test_groups_of_people_are_contrasted_by_welchs_test():
+
+    table = pd.concat(
+        [study(4), study(5, seed=1, push=3).assign(condition=1).eval("participant = participant + 4")]
+    )
+    fit = quick_fit(table)
+    own = fit.participant_summary["push"]
+    assert fit.contrasts["p_value"].item() == pytest.approx(
+        stats.ttest_ind(own[:4], own[4:], equal_var=False).pvalue
+    )
+
+
+def test_a_given_answer_pushes_about_as_much_as_an_own_choice(public_data):
+    trials = {str(number): luu_stocker(public_data, number) for number in (2, 3)}
+    fit = hb.fit_choice(trials, "readout", "3", parameters=validation.HELD, starts=1)
+    assert list(fit.summary["push"]) == pytest.approx([6.4, 6.0], abs=0.8)
+    assert "experiment" in set(fit.contrasts["factor"])
