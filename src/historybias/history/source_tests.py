@@ -27,7 +27,7 @@ def source_tests(trials: Trials) -> pd.DataFrame:
     """
     findings = estimate_lag_one(trials, Model())
     mean = np.array([findings.effects[source].test().p_value[0] for source in RIVALS])
-    # The adjustment for stimuli that linger is worked out for the mean alone.
+    # The adjustment for autocorrelated stimuli is worked out for the mean alone.
     scatter = np.full(2, np.nan) if findings.study.sequence.autocorrelated else _scatter_p_values(findings)
     either = np.minimum(np.fmin(mean / MEAN_SHARE, scatter / (1 - MEAN_SHARE)), 1)
     return pd.DataFrame(

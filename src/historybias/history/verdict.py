@@ -19,8 +19,8 @@ FREE_CURVE_SHARE = 1 / 5  # Of alpha, for a bias that only the free curve shows.
 _MOST_LISTED = 3
 _HIDDEN_BLOCKS = (
     "These data cannot show whether there is a history bias. Later stimuli seem to pull on reports too, "
-    "which no history can do. That happens when stimuli come in blocks or conditions of different ranges: "
-    "name their column as block or condition."
+    "which no history can do. If stimuli came in blocks or conditions of different ranges, name their "
+    "column as block or condition. If stimuli were chosen from earlier responses, this method does not apply."
 )
 _TRACKING = (
     "Errors differ in size along a moderator, which makes a false trend if the error itself moved the "
@@ -171,6 +171,8 @@ def _on_sources(
             f"No history bias was found, allowing for three tests (overall {_size(overall, unit)}). "
             "That does not show that there is none: one within the interval remains possible."
         ]
+        if any(row["p_value"] < ALPHA for row in first.values()):
+            sentences.append(f"The data are inconclusive: with three tests, one needs p < {ALPHA / 3:.3f}.")
         return sentences + [
             _not_found(source, first[source], unit) for source in sources if _untested(first[source])
         ]

@@ -13,17 +13,23 @@ from historybias.trials.table import Trials
 # A linear feature's range is laid on this part of a circle, which leaves room for a sine series to close.
 LINEAR_ARC = math.tau / 2.5
 
+SLIP_MARGIN = 3.5  # In 90th percentiles of the size of the errors, which makes about 6 SD.
+
 # The cardinal bias comes first: harmonic 2 for orientations, and 4 for directions and locations.
 SMOOTH_HARMONICS = (2, 4, 1, 3, 6, 8)
 
 
 @dataclass(frozen=True)
 class Axis:
-    """How a study's values map onto a circle. `low` and `high` bound a linear feature."""
+    """How a study's values map onto a circle.
+
+    `low` and `high` bound a linear feature. A response outside `believable` is a slip.
+    """
 
     space: Space
     low: float = 0.0
     high: float = 0.0
+    believable: tuple[float, float] = (-math.inf, math.inf)
 
     @classmethod
     def of(cls, trials: Trials) -> Self:
@@ -31,10 +37,29 @@ class Axis:
         if space.circular:
             return cls(space)
         stimuli = space.position(trials.values("stimulus"))
-        low, high = np.quantile(space.position(trials.values("response")[trials.usable()]), [0.005, 0.995])
+        usable = trials.usable()
+        responses = space.position(trials.values("response")[usable])
+        errors, first, last, room = responses - stimuli[usable], stimuli.min(), stimuli.max(), np.ptp(stimuli)
+        offset = np.median(errors)
+        margin = max(SLIP_MARGIN * np.quantile(np.abs(errors - offset), 0.9), room / 4)
+        believable = float(first + min(offset, 0) - margin), float(last + max(offset, 0) + margin)
+        low, high = np.quantile(
+            responses[(responses >= believable[0]) & (responses <= believable[1])], [0.005, 0.995]
+        )
         # Responses may stretch the range, but not so far that the stimuli shrink to a point in it.
-        first, last, room = stimuli.min(), stimuli.max(), np.ptp(stimuli)
-        return cls(space, float(np.clip(low, first - room, first)), float(np.clip(high, last, last + room)))
+        return cls(
+            space,
+            float(np.clip(low, first - room, first)),
+            float(np.clip(high, last, last + room)),
+            believable,
+        )
+
+    def tame(self, responses: Floats) -> Floats:
+        """Responses as history. A slip is unknown, or one wild value would outweigh hundreds of trials."""
+        if self.space.circular:
+            return responses
+        low, high, position = *self.believable, self.space.position(responses)
+        return np.where((position >= low) & (position <= high), responses, np.nan)
 
     @property
     def span(self) -> float:

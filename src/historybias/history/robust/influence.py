@@ -10,6 +10,7 @@ from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
 from historybias.history.robust.axis import SMOOTH_HARMONICS, Axis, waves
 from historybias.history.robust.groups import Groups, Smoother
+from historybias.observers.shapes import dovm
 from historybias.trials.table import Trials
 
 FEWEST_TRIALS = 15
@@ -19,6 +20,8 @@ NOISE_DF = 7  # Student-t noise with these is 96% efficient for normal errors, a
 GUESSING_P = 0.01
 
 _PEAK_DENSITY = math.gamma((NOISE_DF + 1) / 2) / math.gamma(NOISE_DF / 2) / math.sqrt(NOISE_DF * math.pi)
+_ROUGH_WIDTHS = np.array([[-1.0], [0.5], [3.0], [12.0], [50.0]])
+_ROUGH_RIDGE = 30.0  # So that a few trials are not overfitted.
 _ITERATIONS = 10
 _STEP = 1.5  # Any step below 2 lowers the loss.
 _ROUNDING = 1e-9
@@ -58,6 +61,34 @@ class _Fit(NamedTuple):
     error_sd: Floats
 
 
+class _RoughPull(NamedTuple):
+    """A rough fit of the previous trial's pull, for each cell.
+
+    Influence values follow only a pull that is small beside the noise, so this is taken out and put back.
+    """
+
+    curves: Floats
+    cells: Groups
+    inverses: list[Floats]
+
+    @classmethod
+    def of(cls, trials: Trials, axis: Axis, rows: Ints, cells: Groups, smoother: Smoother) -> "_RoughPull":
+        stimuli, earlier = axis.phase(trials.values("stimulus")), trials.neighbours(1)[rows]
+        sources = stimuli, axis.phase(axis.tame(trials.values("response")))
+        distances = [np.nan_to_num(np.append(phase, np.nan)[earlier] - stimuli[rows]) for phase in sources]
+        curves = smoother.remove(np.concatenate([dovm(part, _ROUGH_WIDTHS) for part in distances]).T)
+        ridge = _ROUGH_RIDGE * np.eye(curves.shape[1])
+        return cls(
+            curves, cells, [np.linalg.inv(curves[own].T @ curves[own] + ridge) for own in cells.slices]
+        )
+
+    def fitted(self, values: Floats) -> Floats:
+        parts = zip(self.cells.slices, self.inverses, strict=True)
+        return np.concatenate(
+            [self.curves[own] @ (inverse @ (values[own] @ self.curves[own])) for own, inverse in parts]
+        )
+
+
 def bias_order(n_trials: int, most: int = MOST_ORDER) -> int:
     """How many harmonics, or what degree of polynomial, this many trials can afford."""
     return min(most, max(n_trials // TRIALS_PER_ORDER, 2))
@@ -91,7 +122,8 @@ def fit_errors(
         orders = [bias_order(size, most_order) for size in units.sizes.tolist()]
         terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), max(orders))
         smoother = Smoother.of(units, terms, [axis.n_terms(order) for order in orders])
-        fit = _fit(errors[rows], smoother, axis, _response_step(trials, rows))
+        pull = _RoughPull.of(trials, axis, rows, Groups.of(cells[rows]), smoother)
+        fit = _fit(errors[rows], smoother, pull, axis, _response_step(trials, rows))
         influence[rows], bias[rows], weight[rows] = fit.influence, fit.bias, fit.weight
         variance[rows] = units.each_row(fit.error_sd**2)
     analysed = np.full(len(trials), -1)
@@ -103,7 +135,7 @@ def fit_errors(
     )
 
 
-def _fit(errors: Floats, smoother: Smoother, axis: Axis, response_step: float) -> _Fit:
+def _fit(errors: Floats, smoother: Smoother, rough: _RoughPull, axis: Axis, response_step: float) -> _Fit:
     """Equations 1 and 2, by expectation-maximisation."""
     units, space = smoother.groups, axis.space
     bias = units.each_row(_centres(errors, units, axis))
@@ -115,8 +147,9 @@ def _fit(errors: Floats, smoother: Smoother, axis: Axis, response_step: float) -
     least_scale = np.maximum(nearest_other, response_step)
     scale, guess_rate = np.maximum(1.4 * units.median(distance), least_scale), np.full(len(units.sizes), 0.05)
     free_share = 1 - smoother.ranks / units.sizes
+    pull = np.zeros(len(errors))
     for _ in range(_ITERATIONS):
-        residual = space.wrap(errors - bias)
+        residual = space.wrap(errors - bias - pull)
         squares = residual**2
         damping = 1 / (1 + squares * units.each_row(1 / (NOISE_DF * scale**2)))
         odds = units.each_row((1 - guess_rate) * _PEAK_DENSITY / scale / (guess_rate / axis.span))
@@ -131,9 +164,10 @@ def _fit(errors: Floats, smoother: Smoother, axis: Axis, response_step: float) -
         scale, guess_rate = np.maximum(scale, least_scale), np.clip(1 - believed / units.sizes, 1e-3, 0.95)
         step = smoother.fitted(psi)
         bias += _STEP * step
+        fitted_pull, pull = pull, rough.fitted(pull + _STEP * psi)
     falling = (1 - damping) * (2 + (NOISE_DF + 1) * (1 - no_guess))
     slope = units.mean(weight * (taper * (1 - falling) - 4 * (1 - taper)))  # The mean of psi's derivative.
-    influence = (psi - step) / units.each_row(np.maximum(slope, units.mean(weight) / 4))
+    influence = fitted_pull + (psi - step) / units.each_row(np.maximum(slope, units.mean(weight) / 4))
     return _Fit(influence, bias, no_guess, np.sqrt(units.sum(no_guess * squares) / believed / free_share))
 
 

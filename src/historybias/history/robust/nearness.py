@@ -10,6 +10,7 @@ from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
 from historybias.history.robust.batch import Baseline, Batch, Series
 from historybias.history.robust.groups import Groups
+from historybias.history.robust.sequence import SAME
 from historybias.history.robust.study import RIVALS
 from historybias.history.robust.windows import NEAR, Window, running_totals
 
@@ -17,10 +18,15 @@ FEWEST_TWINS, MOST_TWINS = 4, 12
 _SEARCHED = 24  # Trials on each side, in the order of their stimuli.
 
 
-def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> dict[str, Floats]:
-    """What to add to each source's instruments."""
+def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> tuple[dict[str, Floats], Bools]:
+    """What to add to each source's instruments, and which trials can be used."""
     sources, known = batch.sources, batch.own("response").known
     twins, weights = _twins(sources.phases["stimulus"], batch.people, known, lag + NEAR[1])
+    # A stimulus that is repeated at once and never again has an error of its own that nothing can reveal.
+    stimuli = sources.waves["stimulus"][:, 0]
+    earlier, twin = stimuli.take(batch.rows - lag, mode="clip"), stimuli[twins[batch.rows, 0]]
+    repeated, has_twin = (np.abs(stimuli[batch.rows] - other) < SAME for other in (earlier, twin))
+    usable = ~repeated | (has_twin & (weights[batch.rows, 0] > 0))
     added = {}
     for source, rival in RIVALS.items():
         own = batch.own(source)
@@ -31,7 +37,7 @@ def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> dict[st
         added[source] = Baseline(shared, ring).matched(shared.pairs(paired)) - shared.curves(paired)
         if batch.study.sequence.autocorrelated:
             added[source] -= _carried(batch, errors - lasting, paired, ring)
-    return added
+    return added, usable
 
 
 def _twins(phases: Floats, people: Ints, known: Bools, least_gap: int) -> tuple[Ints, Floats]:

@@ -85,9 +85,9 @@ def regress(
             instruments[f"own {source}"] = _term(own, paired).instruments
         questions[source] = Question(column, f"own {source}" if own else column, [*history, *rivals])
     if batch.study.sequence.uneven and RIVALS.keys() <= questions.keys():
-        added = nearness.adjustments(batch, lag, paired, ring)
+        added, usable = nearness.adjustments(batch, lag, paired, ring)
         for name in ("own stimulus", "own response", "response"):
-            instruments[name] = instruments[name] + added[name.removeprefix("own ")]
+            instruments[name] = (instruments[name] + added[name.removeprefix("own ")]) * usable[:, None]
 
     cells = Groups.of(batch.cells * by_cell)
     x, z = Columns({"": batch.influence[:, None]} | curves), Columns(instruments)

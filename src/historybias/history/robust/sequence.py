@@ -18,7 +18,7 @@ FEWEST_IN_CONDITION = 30
 LEAST_SHARED = 0.25
 
 _LATTICE_HARMONICS = range(5, 25)
-_SAME = 1e-6
+SAME = 1e-6
 _LATTICE_POWER = 0.04
 _MOST_LATTICE_TERMS = 3
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -79,7 +79,7 @@ def _autocorrelated(stimuli: Waves, people: Groups) -> bool:
 
 def _repeats(stimuli: Waves) -> bool:
     def count(lag: int) -> int:
-        return int(np.count_nonzero(np.abs(stimuli[lag:] - stimuli[:-lag]) < _SAME))
+        return int(np.count_nonzero(np.abs(stimuli[lag:] - stimuli[:-lag]) < SAME))
 
     at_once, later = count(1), np.mean([count(lag) for lag in range(NEAR[0], NEAR[1] + 1, 5)])
     return bool(abs(at_once - later) > BEYOND_CHANCE * math.sqrt(at_once + later / 4 + 1))

@@ -69,7 +69,8 @@ class Study:
     @cached_property
     def values(self) -> dict[str, Floats]:
         """Everything that may pull, under the name of its source."""
-        return {name: self.trials.values(column) for name, column in self.columns.items()}
+        values = {name: self.trials.values(column) for name, column in self.columns.items()}
+        return values | {"response": self.axis.tame(values["response"])}
 
     @cached_property
     def columns(self) -> dict[str, str]:
