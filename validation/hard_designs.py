@@ -1,20 +1,29 @@
 """Ordinary experiments that can mislead an analysis of serial dependence, and what is true in each."""
 
+import zlib
 from dataclasses import dataclass, field
 
 import numpy as np
 
+import historybias as hb
+from validation import lab_designs
 from validation.worlds import Circle, Durations, width_of
 
 
 @dataclass(frozen=True)
 class Design:
-    """`absent` is what the verdict must not name, and `truth` what intervals should cover at lag 1."""
+    """`absent` is what the verdict must not name, and `truth` what intervals should cover at lag 1.
+
+    On a line, truths are slopes.
+    """
 
     name: str
     world: object
     absent: tuple = ()
     truth: dict = field(default_factory=dict)
+
+    def trials(self, index):
+        return self.world(np.random.default_rng([zlib.crc32(self.name.encode()), index]))
 
 
 def only(source, size):
@@ -93,6 +102,15 @@ SHAPES = [
         )
         for peak in (3.6, 4, 6, 9)
     ),
+    Design(
+        "Stimuli pull 5 deg, with noise of only 2",
+        Circle((5,), noise=2),
+        ("response",),
+        {"overall": 5, "stimulus": 5},
+    ),
+    Design(
+        "Attraction of 1 deg near, and repulsion of 3 far", Circle((1.2,), width=4, far_lobe=3), ("response",)
+    ),
     *(
         Design(
             f"Stimuli pull 3 deg, peaking at {peak} deg of 180",
@@ -115,4 +133,26 @@ COMPARISONS = [
         Circle((3,), conditions={"a": (6, 1), "b": (2, 1)}),
     ),
     Design("The same with widths of 8 and 1", Circle((3,), conditions={"a": (8, 1), "b": (1, 1)})),
+]
+
+LAB_DESIGNS = [Design(name, world, absent, truth) for name, world, absent, truth, _ in lab_designs.WORLDS]
+
+# Each truth is under its source and lag.
+LATER_LAGS = [
+    Design(
+        f"Stimuli attract briefly and repel for long ({people} by 800)",
+        Circle(TWO_FADES, people=people, trials=800),
+        truth={
+            (source, lag): TWO_FADES[lag - 1] * (source != "response")
+            for lag in lags
+            for source in NOTHING[0]
+        },
+    )
+    for people, lags in [(24, (2, 5, 20)), (400, (5, 20))]
+] + [
+    Design(
+        "The paper's response-prior observer, which acts at lag 1 only",
+        lambda rng: hb.simulate(hb.HistoryObserver("response"), 20, 360, seed=int(rng.integers(2**32))),
+        truth={(source, 2): 0 for source in NOTHING[0]},
+    )
 ]

@@ -1,6 +1,6 @@
-"""Error rates, coverage and power of the serial-dependence analyses, as Markdown tables.
+"""Error rates, coverage and power of the serial-dependence analyses.
 
-python -m validation.history [sources] [coverage] [power] [comparisons] [linear] [--experiments 1000]
+python -m validation.history [TABLE ...] [--experiments 500], where the tables are those of TABLES.
 """
 
 import argparse
@@ -13,8 +13,13 @@ import pandas as pd
 import historybias as hb
 from historybias import CurveObserver, HistoryObserver
 from historybias.common.parallel import run_jobs
+from historybias.common.tidy import stack
 from historybias.history.analysis import estimate
+from historybias.history.robust.estimation import estimate_lag_one
+from historybias.history.robust.model import Model
+from historybias.history.robust.tables import estimates
 from historybias.history.verdict import found
+from validation import hard_designs
 
 ALPHA = 0.05
 SOURCES = ("overall", "stimulus", "response")
@@ -149,8 +154,15 @@ def absent_sources(observer):
     return [source for source in SOURCES[1:] if not getattr(observer, f"{source}_amplitude")]
 
 
+def lag_one(trials):
+    """The findings behind `analyze`'s verdict, and their rows of its `effects`."""
+    findings = estimate_lag_one(trials, Model())
+    effects = stack(estimates(findings.at_lag_one, {("overall", 1): findings.free_curve("overall")}))
+    return findings, effects.set_index("source", drop=False)
+
+
 def found_by_default(case, trials):
-    effects = estimate(trials).effects.set_index("source", drop=False)
+    effects = lag_one(trials)[1]
     wrong = found(effects) & set(absent_sources(case.observer))
     return {
         **{source: effects.p_value[source] < ALPHA for source in SOURCES},
@@ -165,7 +177,7 @@ def found_by_both(case, trials):
 
 
 def covered(case, trials):
-    effects = estimate(trials).effects.set_index("source")
+    effects = lag_one(trials)[1]
     truth = {source: getattr(case.observer, f"{source}_amplitude") for source in SOURCES[1:]}
     inside = {s: effects.ci_low[s] <= value <= effects.ci_high[s] for s, value in truth.items()}
     (absent,) = absent_sources(case.observer)
@@ -178,8 +190,8 @@ def covered(case, trials):
 
 
 def compared(case, trials):
-    estimates = estimate(trials, by=case.by)
-    rows = estimates.moderators if case.moderator else estimates.contrasts
+    tables = estimate(trials, by=case.by)
+    rows = tables.moderators if case.moderator else tables.contrasts
     # A response effect shows in the overall one blurred by response noise, so that may truly differ.
     if any(getattr(observer, "response_amplitude", 0) for observer in case.observer.values()):
         rows = rows[rows.source != "overall"]
@@ -189,7 +201,50 @@ def compared(case, trials):
     }
 
 
+def judged(design, trials):
+    findings, effects = lag_one(trials)
+    named, outcome = found(effects), {}
+    outcome["wrong"] = bool(named & set(design.absent))
+    for source, truth in design.truth.items():
+        tested = findings.effects[source].test(slope=not trials.space.circular)
+        if not np.isnan(tested.p_value[0]):
+            outcome |= {
+                source: tested.value[0],
+                f"covers {source}": tested.ci_low[0] <= truth <= tested.ci_high[0],
+            }
+        if truth:
+            outcome["true source named"] = source in named
+    if trials.factors or trials.moderators:
+        outcome["false contrast"] = falsely_compared(design, trials)["false contrast"]
+    return outcome | {"misfit": effects.misfit["overall"], "no answer": findings.hidden_blocks}
+
+
+def falsely_compared(design, trials):
+    tables = estimate(trials)
+    return {
+        "false contrast": any(
+            (rows.p_value < ALPHA).any() for rows in (tables.contrasts, tables.moderators) if len(rows)
+        )
+    }
+
+
+def later_lags(design, trials):
+    outcome = {}
+    for (source, lag), effect in estimate_lag_one(trials, Model()).ask(list(design.truth)).items():
+        tested, name = effect.test(), f"{source} {lag}"
+        covers = tested.ci_low[0] <= design.truth[source, lag] <= tested.ci_high[0]
+        outcome |= {name: tested.value[0], f"covers {name}": covers}
+    return outcome
+
+
 TABLES = {
+    "lasting": (judged, hard_designs.LASTING),
+    "drift": (judged, hard_designs.DRIFT),
+    "orders": (judged, hard_designs.ORDERS),
+    "shapes": (judged, hard_designs.SHAPES),
+    "hard-comparisons": (falsely_compared, hard_designs.COMPARISONS),
+    "later-lags": (later_lags, hard_designs.LATER_LAGS),
+    "labs": (judged, hard_designs.LAB_DESIGNS),
     "sources": (found_by_both, SOURCE_CASES),
     "power": (found_by_both, POWER_CASES),
     "coverage": (covered, COVERAGE_CASES),
@@ -207,23 +262,23 @@ def rates(score, case, experiments, workers=1):
     """The mean of each of `score`'s outcomes over simulated experiments."""
     jobs = [(score, case, range(start, min(start + 25, experiments))) for start in range(0, experiments, 25)]
     batches = run_jobs(_outcomes, jobs, case.name, workers)
-    return pd.DataFrame([outcome for batch in batches for outcome in batch]).mean()
+    return pd.DataFrame([outcome for batch in batches for outcome in batch]).astype(float).mean()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
-    parser.add_argument("--experiments", type=int, default=1000)
+    parser.add_argument("--experiments", type=int, default=500)
     parser.add_argument("--only", default="", help="run just the cases whose names hold this text")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for table in arguments.tables:
         score, cases = TABLES[table]
-        for index, case in enumerate(case for case in cases if arguments.only in case.name):
+        for case in (case for case in cases if arguments.only in case.name):
             means = rates(score, case, arguments.experiments, arguments.workers)
-            if not index:
-                print(f"\n| {table} | {' | '.join(means.index)} |\n|---|{'---|' * len(means)}")
-            print(f"| {case.name} | {' | '.join(f'{mean:.3f}' for mean in means)} |", flush=True)
+            print(
+                f"{case.name}: {', '.join(f'{name} {mean:.3f}' for name, mean in means.items())}", flush=True
+            )
 
 
 if __name__ == "__main__":
