@@ -46,6 +46,14 @@ def test_the_push_is_recovered_without_choices(push):
     assert fit.psychometric.empty
 
 
+@pytest.mark.parametrize("push", [0, 3])
+def test_with_feedback_the_push_is_that_of_correct_trials(push):
+    table = study(2, 8000, push=push)
+    corrected = table["choice"] != table["feedback"]
+    table.loc[corrected, "response"] = table["feedback"] * (5 + table["response"].abs() / 4)
+    assert quick_fit(table, feedback="feedback").summary["push"].item() == pytest.approx(push, abs=0.5)
+
+
 def test_intervals_from_trials_cover():
     table = quick_fit(study(100, 400, push=2)).participant_pushes.query("condition == 'all'")
     z = (table["push"] - 2) / table["standard_error"]

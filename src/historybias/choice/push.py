@@ -15,7 +15,7 @@ from historybias.choice.estimation import CONDITION, lay_out
 from historybias.common.stats import Z_95, ratio
 from historybias.fitting.fit import Fit, maximise
 from historybias.fitting.intervals import score_covariance
-from historybias.fitting.parameters import Parameter, Range, Slot
+from historybias.fitting.parameters import Parameter, Slot
 from historybias.fitting.profiles import with_intervals
 from historybias.observers.choice import biases, estimators
 from historybias.observers.choice.likelihood import ChoiceLikelihood
@@ -67,13 +67,17 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
     scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
     model, cells = _model(trials, bias_names, scatter), _cells(trials, _BLUR * scatter)
     labels = [label for label, _ in cells]
-    varies = {"sigma": [CONDITION]} | {
-        name: ["outcome", "part"] for name in ("push", "gain", "bend", "memory_sd")
-    }
-    layout = lay_out(model, [trials], labels, varies)
-    ranges = _ranges(trials)
+    # What shapes the choice must be the same on correct and corrected trials, to be a probability.
+    varies = {"sigma": [CONDITION], "memory_sd": ["part"], "motor_sd": ["outcome"]}
+    layout = lay_out(
+        model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend"), ("outcome", "part"))
+    )
     layout = layout.bounded(
-        {slot: ranges[slot.parameter] for slot in layout.slots if slot.parameter in ranges}
+        {
+            slot: (value, value)
+            for slot in layout.slots
+            if (value := _fixed(slot, trials, scatter)) is not None
+        }
     )
     gain = float(np.clip(slope, 0.1, 1))
     noise = {"sigma": 0.7 * scatter / gain, "memory_sd": 0.45 * scatter / gain, "motor_sd": 0.45 * scatter}
@@ -105,32 +109,33 @@ def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model
     }
     weights = {name: biases.weight(name, trials.reach) for name in bias_names}
     mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
-    # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
-    motor = (_MOTOR * scatter, (4 if trials.given else _MOTOR) * scatter)
-    noise = NOISE | {"motor_sd": Parameter(motor, zero, power=2, knee=scatter / 2)}
+    noise = NOISE | {"motor_sd": Parameter((_MOTOR * scatter, 4 * scatter), zero, power=2, knee=scatter / 2)}
     slack = {"slack": Parameter((0.2, 20), (1.0, 1.0), power=1)} if trials.chose else {}
     return Model("pushed", estimators.pushed, parameters, noise, weights, mirror, slack=slack)
 
 
-def _ranges(trials: Observations) -> dict[str, Range]:
-    """What the design leaves without an effect of its own is fixed at zero."""
-    idle = ["ignored", "stimulus_linear"]
-    if trials.given:
-        idle += ["memory_sd", biases.SIDE]
-    if not trials.choice.any():
-        idle += ["lapse"]
-    return dict.fromkeys(idle, (0.0, 0.0))
+def _fixed(slot: Slot, trials: Observations, scatter: float) -> float | None:
+    """The value of a slot that has no effect of its own in this design, if it is one."""
+    idle = ["ignored", "stimulus_linear"] + ["memory_sd", biases.SIDE] * trials.given
+    if slot.parameter in idle or (slot.parameter == "lapse" and not trials.choice.any()):
+        return 0.0
+    if slot.parameter == "bend" and slot.label("outcome") != _RIGHT:
+        return 0.0
+    # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
+    if slot.parameter == "motor_sd" and slot.label("outcome") == _RIGHT and not trials.given:
+        return _MOTOR * scatter
+    return None
 
 
 def _cells(trials: Observations, blur: float) -> list[tuple[dict[str, str], Observations]]:
-    """The trials by condition, with their labels. Those that feedback corrected come last and apart."""
+    """The trials by condition, with their labels. Those that feedback corrected are apart."""
     levels = trials.by_level()
     apart = len(levels) <= _MOST_CONDITIONS and min(map(len, levels.values())) >= _FEWEST_TRIALS
     cells = []
     for corrected in (False, True):
         for level, cell in levels.items():
             mine = cell.take((cell.choice * cell.feedback < 0) == corrected)
-            part = level if apart and not corrected else ""
+            part = level if apart else ""
             if len(mine):
                 cells.append(
                     (
@@ -158,7 +163,11 @@ def _estimates(
     layout, identity = fit.layout, np.eye(len(fit.layout.slots))
     slots = identity[layout.uses[:, list(layout.parameters).index("push")]]
     counts = np.array([len(cell) * (label["outcome"] == _RIGHT) for label, cell in cells])
-    pushes = {label["part"]: slot for (label, _), slot in zip(cells, slots, strict=True) if label["part"]}
+    pushes = {
+        label["part"]: slot
+        for (label, _), slot, count in zip(cells, slots, counts, strict=True)
+        if label["part"] and count
+    }
     weights = {name: identity[layout.slots.index(Slot(name))] for name in bias_names}
     covariance = score_covariance(fit)
     if not cells[0][1].choice.any():

@@ -123,10 +123,10 @@ def _biases(table: pd.DataFrame, asked: list[str], unit: str) -> list[str]:
     sentences = []
     for row, p_value in zip(rows, holm(np.array([row["p_value"] for row in rows])), strict=True):
         row["p_value"] = p_value
-        start = f"In {row['experiment']}, perception" if row["experiment"] else "Perception"
+        start = f"In {row['experiment']}, judgements" if row["experiment"] else "Judgements"
         ways, figures = _BIASES[row["bias"]], display.estimate(row, unit, "estimate")
         found = (
-            f"was biased {ways[row['estimate'] < 0]}"
+            f"were biased {ways[row['estimate'] < 0]}"
             if row["p_value"] < ALPHA
             else f"showed no clear bias {ways[0]}"
         )

@@ -26,7 +26,7 @@ def reproduce(
         Where the paper's data are. Without one they are found as `datasets` finds them, and if that fails
         only the simulated parts are run.
     workers
-        The processes for long work. None uses all cores if that is worth it.
+        The processes for long work. By default all cores, if that is worth it.
 
     Examples
     --------

@@ -112,6 +112,12 @@ def _adequacy(result: ChoiceResult) -> Section:
                 "Where they miss",
                 _lead(result) | {"model": "Observer", "check": "", "miss": "", "worst": "At worst"},
             ),
+            Table(
+                result.participants[~result.participants["adequate"]],
+                "Participants whom they miss",
+                {"participant": "", "model": "Observer", "misses": "In the"},
+                folded=True,
+            ),
             Table(result.adequacy, "Every check", _lead(result) | checks, folded=True),
         ],
     )
