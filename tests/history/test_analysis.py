@@ -38,12 +38,13 @@ def test_both_sources_and_their_width_are_recovered():
 
 
 def test_a_later_lag_is_found_where_it_is_and_nearer_ones_do_not_leak_into_it():
-    trials = hb.simulate(hb.CurveObserver(4), 30, 400, seed=0, sequence="positive")
+    trials = hb.simulate(hb.CurveObserver(4), 100, 400, seed=0, sequence="positive")
     stimulus = trials.values("stimulus")
     trials.table["response"] += 2 * dovm(np.deg2rad(2 * (np.roll(stimulus, 3) - stimulus)), 3)
-    result = hb.analyze(trials, lags=3)
-    assert by_source(result, 2).p_value["overall"] > 0.01
-    assert by_source(result, 3).amplitude["overall"] == pytest.approx(2, abs=0.5)
+    overall = hb.analyze(trials, lags=3, width=3).effects.query("source == 'overall'")
+    assert overall.amplitude.tolist() == pytest.approx([4, 0, 2], abs=0.25)
+    # A leak of a tenth of the first lag's pull would be seen.
+    assert -0.4 < overall.ci_low.iloc[1] < 0 < overall.ci_high.iloc[1] < 0.4
 
 
 def test_controls():
@@ -235,7 +236,7 @@ def test_sheehan_2023(public_data):
         ("06_Cicchini_et_al_2018", 180, {"overall": 2.2}),
         ("07_Fischer_Whitney_2014b", 180, {"overall": 4.6}),
         ("17_Moon_Kwon_2022", 360, {"stimulus": -0.9, "response": 4.0}),
-        ("20_Pascucci_et_al_2024", 180, {"stimulus": 0.3, "response": 3.0}),
+        ("20_Pascucci_et_al_2024", 180, {"stimulus": 0.3}),
         ("21_Sadil_et_al_2024", 180, {"stimulus": -0.8, "response": 1.2}),
     ],
 )
@@ -246,6 +247,21 @@ def test_other_labs_studies(public_data, name, period, expected):
     trials = hb.read_trials(
         table, stimulus="theta", response="resp", participant="obs", block="block", period=period
     )
-    amplitudes = by_source(hb.analyze(trials)).amplitude[list(expected)].to_dict()
-    assert amplitudes == pytest.approx(expected, abs=1.5)
-    assert all(amplitudes[source] * value > 0 for source, value in expected.items() if abs(value) > 0.5)
+    amplitudes = by_source(hb.analyze(trials, width=3)).amplitude[list(expected)].to_dict()
+    assert amplitudes == pytest.approx(expected, abs=0.25, rel=0.12)
+
+
+def test_pascuccis_response_effect_agrees_with_peoples_least_squares(public_data):
+    table = pd.read_csv(public_data / "compilation" / "20_Pascucci_et_al_2024.csv", sep=";")
+    earlier = table.groupby(["obs", "block"])[["theta", "resp"]].shift()
+    curves = dovm(np.deg2rad(2 * earlier.sub(table.theta, axis=0).to_numpy()), 3)
+    waves = [wave(k * np.deg2rad(2 * table.theta)) for k in range(5) for wave in (np.cos, np.sin)]
+    terms, errors = np.column_stack([curves, *waves]), ((table.resp - table.theta + 90) % 180 - 90).to_numpy()
+    sound = (np.abs(errors) < 45) & (np.abs((earlier.resp - earlier.theta + 90) % 180 - 90) < 45)
+    own = [sound & (table.obs == person) for person in table.obs.unique()]
+    expected = np.mean([np.linalg.lstsq(terms[rows], errors[rows])[0][1] for rows in own])
+    trials = hb.read_trials(
+        table, stimulus="theta", response="resp", participant="obs", block="block", period=180
+    )
+    response = by_source(hb.analyze(trials, width=3)).loc["response"]
+    assert abs(response.amplitude - expected) < 2 * response.standard_error < 1

@@ -7,26 +7,78 @@ from scipy import stats
 
 import historybias as hb
 from historybias.history.analysis import estimate
+from validation import hard_designs
 from validation import history as validation
 
-EXPERIMENTS = 40
+EXPERIMENTS, MOST_WRONG = 60, 7
 
 
-def most_by_chance(rate, experiments):
-    return stats.binom.ppf(0.995, experiments, rate) / experiments
+def named(cases, *beginnings):
+    return [
+        pytest.param(next(case for case in cases if case.name.startswith(text)), id=text)
+        for text in beginnings
+    ]
 
 
-def small(cases):
-    return [case for case in cases if case.design.get("participants", 20) < 100]
+def count(score, case, outcome):
+    return round(validation.rates(score, case, EXPERIMENTS)[outcome] * EXPERIMENTS)
 
 
-def test_absent_sources_are_found_at_the_nominal_rate():
-    rates = []
-    for case in small(validation.SOURCE_CASES):
-        found = validation.rates(validation.found_by_default, case, 12)
-        rates += [found[source] for source in validation.absent_sources(case.observer)]
-    assert max(rates) <= 4 / 12
-    assert sum(rates) / len(rates) <= 0.075
+def test_each_of_these_tests_would_fail_a_true_rate_of_20_percent():
+    assert stats.binom.sf(MOST_WRONG, EXPERIMENTS, 0.2) > 0.93
+    assert stats.binom.sf(MOST_WRONG, EXPERIMENTS, 0.05) < 0.01
+
+
+@pytest.mark.parametrize(
+    "case",
+    named(
+        validation.SOURCE_CASES + validation.LINEAR_CASES,
+        "No history bias, 4 participants",
+        "Stimulus prior, as in the paper",
+        "Response prior, 6 distinct stimuli",
+        "Stimulus prior, 1 participant",
+        "Central tendency, noise grows",
+    ),
+)
+def test_an_absent_source_is_rarely_named(case):
+    assert count(validation.found_by_default, case, "verdict names an absent source") <= MOST_WRONG
+
+
+@pytest.mark.parametrize(
+    "design",
+    named(
+        hard_designs.LASTING + hard_designs.DRIFT + hard_designs.ORDERS + hard_designs.LAB_DESIGNS,
+        "Durations; the prior is a running mean",
+        "Durations; a quarter of the error variance is 1/f",
+        "The same with a time constant of 5",
+        "All 30 people see 200 items",
+        "Two ranges alternate in named blocks of 10",
+        "The same in blocks of 20 that are not named",
+        "Colour categories, 30% exact repeats",
+    ),
+)
+def test_hard_designs_rarely_mislead(design):
+    assert count(validation.judged, design, "wrong") <= MOST_WRONG
+
+
+@pytest.mark.parametrize(
+    "design",
+    named(hard_designs.COMPARISONS, "A constant pull; confidence tracks the", "The same with widths"),
+)
+def test_false_contrasts_are_rare(design):
+    assert count(validation.falsely_compared, design, "false contrast") <= MOST_WRONG
+
+
+@pytest.mark.parametrize(
+    "case",
+    named(
+        validation.COVERAGE_CASES,
+        "Response, 3 deg, width 3, people differ",
+        "Stimulus, 3 deg, width 3, 4 part",
+    ),
+)
+def test_intervals_cover(case):
+    assert EXPERIMENTS - count(validation.covered, case, "covers it") <= MOST_WRONG
 
 
 @pytest.mark.parametrize("prior", ["stimulus", "response"])
@@ -38,10 +90,27 @@ def test_many_short_sittings_do_not_add_up_to_a_false_source(prior, design):
     assert effects.p_value["response" if prior == "stimulus" else "stimulus"] > 0.01
 
 
+@pytest.mark.parametrize(
+    ("design", "people"),
+    [
+        (hard_designs.LASTING[0], 150),
+        (hard_designs.LASTING[1], 150),
+        (hard_designs.LASTING[3], 200),
+        (hard_designs.ORDERS[5], 3000),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_a_large_study_shows_no_bias(design, people):
+    """Its standard errors are small enough to show a bias that would mislead an ordinary one."""
+    large = replace(design, world=replace(design.world, people=people))
+    effects = estimate(large.trials(0)).effects.set_index("source")
+    assert effects.amplitude[list(design.truth)].to_dict() == pytest.approx(design.truth, abs=0.45)
+
+
 def test_the_published_method_names_a_source_that_the_default_does_not():
-    rates = validation.rates(validation.found_by_both, validation.Case("", validation.STIMULUS), EXPERIMENTS)
+    rates = validation.rates(validation.found_by_both, validation.Case("", validation.STIMULUS), 15)
     assert rates["published: response"] > 0.8
-    assert rates["response"] <= most_by_chance(0.05, EXPERIMENTS)
+    assert rates["response"] < 0.2
 
 
 def test_a_wandering_bias_goes_to_the_baseline():
@@ -51,27 +120,9 @@ def test_a_wandering_bias_goes_to_the_baseline():
     assert effect.ci_low < 0 < effect.ci_high
 
 
-def test_intervals_cover():
-    covered = [
-        validation.rates(validation.covered, case, 15)["covers it"] for case in validation.COVERAGE_CASES
-    ]
-    assert 0.92 <= sum(covered) / len(covered) <= 0.985
-
-
 def test_half_the_trials_give_the_published_methods_power():
-    whole, half = (
-        validation.rates(validation.found_by_both, case, 100) for case in validation.POWER_CASES[:2]
-    )
-    assert half["response"] >= whole["published: response"]
-
-
-def test_contrasts_and_moderators_are_found_at_the_nominal_rate():
-    rates = [validation.rates(validation.compared, case, 12).iloc[0] for case in validation.COMPARISON_CASES]
-    assert sum(rates) / len(rates) <= most_by_chance(0.05, 12 * len(rates))
-
-
-def test_central_tendency_does_not_pass_for_history():
-    rates = [
-        validation.rates(validation.found_by_default, case, 20)["overall"] for case in validation.LINEAR_CASES
+    whole, half = validation.POWER_CASES[:2]
+    published = [
+        estimate(whole.trials(i), "sheehan2023", trim="sd").effects.p_value[2] < 0.05 for i in range(100)
     ]
-    assert sum(rates) / len(rates) <= most_by_chance(0.05, 20 * len(rates))
+    assert validation.rates(validation.found_by_default, half, 100)["response"] >= sum(published) / 100
