@@ -39,6 +39,17 @@ IN_PYTHON = {
     "`power`, 400 experiments of 20 by 360": ("hb.power(observer, 20, 360, experiments=400, workers=1)", 1),
     "`check_design`, 30 by 360": ("hb.analyze(trials, check_design=True, workers=1)", 1),
 }
+CHOICE_SETUP = """
+import time
+import historybias as hb
+trials = hb.simulate(hb.ChoiceObserver(), 6, {}, seed=0, {})
+hb.fit_choice(trials, "all", workers=1)
+"""
+CHOICE_FITS = {
+    "Choice fit, 6 by 1,800": (1800, "", "'self-consistent'"),
+    "Choice fit of three observers, 6 by 1,800": (1800, "", "'all'"),
+    "Choice fit, 6 by 1,200 continuous stimuli": (1200, "stimulus_range=(-25, 25)", "'self-consistent'"),
+}
 SCHEDULES = "Writing 3,000 schedules"
 FIRST_RUNS = {"analyze": ["../trials.csv", *flags(COLUMNS)], "demo": []}
 
@@ -101,6 +112,14 @@ def speed_rows(sources, only):
                 yield row(
                     "The same, with the literal version as before", 30 * literal.analysed_participant(), now
                 )
+    for name, (trials, design, model) in CHOICE_FITS.items():
+        if only in name:
+            timed = TIMER.format(f"hb.fit_choice(trials, {model}, workers=1)")
+            script = ["-c", CHOICE_SETUP.format(trials, design) + "\n".join([timed] * 3)]
+            yield row(
+                name,
+                *best_of(sources, lambda at, script=script: min(map(float, run(at, script)[1].split())), 2),
+            )
     if only in SCHEDULES:
         command = ["-m", "historybias", "schedule", *flags({"participants": 3000, "preset": "sheehan2023"})]
         yield row(SCHEDULES, *best_of(sources, lambda source: run(source, command)[0], 2))

@@ -119,20 +119,17 @@ def power_grid(people):
 
 def choice_fit(**design):
     def work(people):
-        return _choice(
-            saved(hb.simulate(hb.ChoiceObserver(), people, 1800, **design)), "trials.csv", {}, people
-        )
+        return _choice(saved(hb.simulate(hb.ChoiceObserver(), people, 1800, **design)), "trials.csv", {})
 
     return work
 
 
-def _choice(source, path, read, people):
+def _choice(source, path, read):
     columns = COLUMNS | {"choice": "choice", "condition": "condition"} | read
     options = {"model": "self-consistent", "workers": 1}
     return Work(
         lambda: hb.fit_choice(hb.read_trials(source, **columns), **options),
         ["choice", str(path), *flags(columns | options)],
-        lambda: people * literal.choice_fit(),
     )
 
 
@@ -144,7 +141,7 @@ def sheehan(people):
 
 def luu(people):
     path = Path(DATA, "luu2018", "exp1.csv")
-    return _choice(path, path, {"response": "estimate", "condition": "noise"}, people)
+    return _choice(path, path, {"response": "estimate", "condition": "noise"})
 
 
 LINE = {"period": "linear"}

@@ -6,9 +6,7 @@ from functools import cache
 import numpy as np
 
 import historybias as hb
-from tests.plain import choice, mechanisms, observer, published
-
-NELDER_MEAD_EVALUATIONS = 29_000
+from tests.plain import mechanisms, observer, published
 
 
 def _best(work, repeat=3):
@@ -48,20 +46,3 @@ def fitted_participant():
     """One mechanism alone, with no stimulus-specific bias, held-out likelihood or intervals."""
     table = hb.simulate(hb.MechanismObserver(), 30, 360).table
     return _best(lambda: mechanisms.fit(table), 1) / 30
-
-
-@cache
-def choice_fit():
-    table = hb.simulate(hb.ChoiceObserver(), 1, preset="luu-stocker-1").table
-    sigmas = {"0": 4, "6": 6, "18": 9}
-    others = {
-        "memory_sd": 5,
-        "motor_sd": 3,
-        "prior_width": 35,
-        "prior_taper": 0.3,
-        "lapse": 0.02,
-        "outlier": 0.002,
-    }
-    return NELDER_MEAD_EVALUATIONS * min(
-        _best(lambda: choice.nll("self-consistent", table, sigmas, others)), 0.2
-    )

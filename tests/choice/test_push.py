@@ -87,6 +87,26 @@ def test_a_crossover_is_named_when_the_data_establish_one():
     assert "reversed" in fit.verdict
 
 
+def test_reports_on_a_coarse_scale_make_no_push():
+    table = study(2, 8000)
+    assert quick_fit(table.assign(response=table["response"].round(-1))).summary[
+        "push"
+    ].item() == pytest.approx(0, abs=0.6)
+
+
+def test_a_design_that_cannot_measure_the_push_finds_none():
+    table = study(8, 2000).query("stimulus.abs() == 12")
+    fit = hb.fit_choice(read(table, choice="feedback"), "readout", True, parameters=validation.HELD, starts=1)
+    assert not fit.summary["push_found"].item()
+    assert fit.summary["push_ci_high"].item() - fit.summary["push_ci_low"].item() > 10
+
+
+def test_a_condition_named_all_is_not_the_mean():
+    table = study(1, 2400, sigmas=(6, 6), push=(0, 4)).replace({"condition": {0: "all", 1: "some"}})
+    pushes = quick_fit(table).pushes.set_index("condition")["push"]
+    assert dict(pushes) == pytest.approx({"all": 2, "all (condition)": 0, "some": 4}, abs=1)
+
+
 def test_one_degenerate_participant_does_not_sway_the_group():
     table = study(7)
     odd = table["participant"] == 7

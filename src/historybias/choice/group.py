@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from historybias.choice.curves import ALL
 from historybias.choice.participant import Account
+from historybias.choice.push import row_name
 from historybias.common.arrays import Bools, Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm, t_95
 from historybias.common.tidy import Columns, Row
@@ -18,6 +19,7 @@ from historybias.trials.table import Trials
 Estimates = dict[str, tuple[float, float]]
 
 _OUTLIER_LEVEL = 0.002  # the chance that a group of normal people loses one
+_LEAST_SPREAD = 0.05  # of the participants' own variance
 _VAGUE = 5.0  # times the median standard error
 _SMALLEST_PUSH = 0.04  # of the estimates' scatter: a smooth distortion that the fit misses can give this much
 
@@ -71,7 +73,10 @@ def mean(column: str, *groups: Estimates, fewest: int = FEWEST_PARTICIPANTS) -> 
     sizes = np.array([len(group) for group in groups])
     estimate = values[-1][0].mean() - sum(first[0].mean() for first in values[:-1])
     if sizes.min() >= fewest:
-        variances = np.array([estimates.var(ddof=1) for estimates, _ in values]) / sizes
+        # Fits that the design leaves open all stay near their start, and would seem to agree.
+        variances = (
+            np.array([max(each.var(ddof=1), _LEAST_SPREAD * own.mean()) for each, own in values]) / sizes
+        )
         df = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
     else:
         variances, df = np.array([own.mean() for _, own in values]) / sizes, np.inf
@@ -86,7 +91,7 @@ def _by_level(pushes: Mapping[str, Estimates], trials: Trials, column: str) -> d
     found: dict[str, dict[str, list[tuple[float, float]]]] = {label: {} for label in trials.labels(column)}
     for code, condition in enumerate(trials.labels("condition")):
         level = trials.labels(column)[trials.codes(column)[np.argmax(trials.codes("condition") == code)]]
-        for who, value in pushes.get(condition, {}).items():
+        for who, value in pushes.get(row_name(condition), {}).items():
             found[level].setdefault(who, []).append(value)
     return {
         level: {who: tuple(np.mean(values, axis=0) / [1, len(values)]) for who, values in people.items()}

@@ -26,7 +26,8 @@ from historybias.observers.choice.prediction import predict
 
 _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
 _RIGHT = "not corrected"
-_BLUR, _MOTOR = 0.18, 0.15  # of the estimates' scatter
+_BLUR = 0.18  # of the estimates' scatter
+_MOTOR = 5 / 6  # of the blur, so that there is always some noise left for memory
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -53,6 +54,11 @@ class Push:
     selection: Tally
 
 
+def row_name(condition: str) -> str:
+    """A condition's name among the pushes, where "all" is the mean over conditions."""
+    return f"{condition} (condition)" if condition == ALL else condition
+
+
 def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool) -> Push:
     """Fit the pushed observer. `bias_names` are those of the trials' covariates.
 
@@ -65,7 +71,9 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
     reported, bias_names = list(dict.fromkeys([biases.SIDE, *bias_names])), [*bias_names, *added]
     slope, offset = np.polyfit(trials.stimulus, trials.estimate, 1)
     scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
-    model, cells = _model(trials, bias_names, scatter), _cells(trials, _BLUR * scatter)
+    step = np.median(np.diff(np.unique(trials.estimate)))  # of a coarse scale of reports
+    blur = max(_BLUR * scatter, float(step) / 2)
+    model, cells = _model(trials, bias_names, scatter, blur), _cells(trials, blur)
     labels = [label for label, _ in cells]
     # What shapes the choice must be the same on correct and corrected trials, to be a probability.
     varies = {"sigma": [CONDITION], "memory_sd": ["part"], "motor_sd": ["outcome"]}
@@ -73,11 +81,7 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
         model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend"), ("outcome", "part"))
     )
     layout = layout.bounded(
-        {
-            slot: (value, value)
-            for slot in layout.slots
-            if (value := _fixed(slot, trials, scatter)) is not None
-        }
+        {slot: (value, value) for slot in layout.slots if (value := _fixed(slot, trials, blur)) is not None}
     )
     gain = float(np.clip(slope, 0.1, 1))
     noise = {"sigma": 0.7 * scatter / gain, "memory_sd": 0.45 * scatter / gain, "motor_sd": 0.45 * scatter}
@@ -97,7 +101,7 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
     return Push(*_estimates(fit, cells, reported), bounded, scatter, selection)
 
 
-def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model:
+def _model(trials: Observations, bias_names: list[str], scatter: float, blur: float) -> Model:
     far, zero = trials.reach + 3 * scatter, (0.0, 0.0)
     parameters = {
         "push": Parameter((-far, far), zero),
@@ -109,12 +113,14 @@ def _model(trials: Observations, bias_names: list[str], scatter: float) -> Model
     }
     weights = {name: biases.weight(name, trials.reach) for name in bias_names}
     mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
-    noise = NOISE | {"motor_sd": Parameter((_MOTOR * scatter, 4 * scatter), zero, power=2, knee=scatter / 2)}
+    noise = NOISE | {
+        "motor_sd": Parameter((_MOTOR * blur, 4 * (scatter + blur)), zero, power=2, knee=scatter / 2)
+    }
     slack = {"slack": Parameter((0.2, 20), (1.0, 1.0), power=1)} if trials.chose else {}
     return Model("pushed", estimators.pushed, parameters, noise, weights, mirror, slack=slack)
 
 
-def _fixed(slot: Slot, trials: Observations, scatter: float) -> float | None:
+def _fixed(slot: Slot, trials: Observations, blur: float) -> float | None:
     """The value of a slot that has no effect of its own in this design, if it is one."""
     idle = ["ignored", "stimulus_linear"] + ["memory_sd", biases.SIDE] * trials.given
     if slot.parameter in idle or (slot.parameter == "lapse" and not trials.choice.any()):
@@ -123,7 +129,7 @@ def _fixed(slot: Slot, trials: Observations, scatter: float) -> float | None:
         return 0.0
     # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
     if slot.parameter == "motor_sd" and slot.label("outcome") == _RIGHT and not trials.given:
-        return _MOTOR * scatter
+        return _MOTOR * blur
     return None
 
 
@@ -164,7 +170,7 @@ def _estimates(
     slots = identity[layout.uses[:, list(layout.parameters).index("push")]]
     counts = np.array([len(cell) * (label["outcome"] == _RIGHT) for label, cell in cells])
     pushes = {
-        label["part"]: slot
+        row_name(label["part"]): slot
         for (label, _), slot, count in zip(cells, slots, counts, strict=True)
         if label["part"] and count
     }

@@ -64,10 +64,14 @@ def score_information(fit: Fit) -> Information:
 
 
 def score_covariance(fit: Fit) -> Floats:
-    """The covariance of one participant's values, from the outer product of the trials' scores."""
-    information, moving = score_information(fit)
-    slopes = (fit.layout.decode(fit.point + _STEP) - fit.values) / _STEP * moving
-    return np.asarray(np.linalg.inv(information[0]) * np.outer(slopes, slopes))
+    """The covariance of one participant's values, from the outer product of the trials' scores.
+
+    A slot at its bound counts as free, since a bound that stops a runaway fit has measured nothing.
+    """
+    free = fit.layout.free
+    information = fit.terms.curvatures[0] * np.outer(free, free) + _RIDGE * np.eye(len(free))
+    slopes = (fit.layout.decode(fit.point + _STEP) - fit.values) / _STEP * free
+    return np.asarray(np.linalg.inv(information) * np.outer(slopes, slopes))
 
 
 def observed_information(fit: Fit) -> Information:
