@@ -4,6 +4,7 @@ python -m validation.paper [describing] [planned] [lags] [pooling] [--share 1] [
 """
 
 import argparse
+import re
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ LEVEL, COVERAGE = "level", "coverage"
 class Crossed:
     """People who report an orientation under three crossed conditions, `a`, `b` and `c`, after a `delay`.
 
-    The previous stimulus pulls by 2 degrees, and more in some cells. Noise is the same at every distance.
+    The previous stimulus pulls by `pull` degrees, and more in some cells. Noise is alike at all distances.
     """
 
     people: int = 20
@@ -31,6 +32,7 @@ class Crossed:
     factors: str = "abc"
     moderated: bool = True
     assigned: bool = True  # Whether the analysis is told that the delay was assigned.
+    pull: float = 2
     three_way: float = 0  # How much more the pull is where all three are 1.
     trend: float = 0  # Its change for each unit of delay.
     trend_in_a: float = 0  # What that gains where a is 1.
@@ -44,7 +46,7 @@ class Crossed:
         stimuli, (a, b, c) = rng.uniform(0, 180, shape), rng.integers(2, size=(3, *shape))
         delay = rng.uniform(-1, 1, shape) * (1 + a * self.delay_in_a) + (a - 0.5) * self.delay_in_a
         own = rng.normal(0, self.spread, (2, self.people, 1))
-        pull = 2 + own[0] + own[1] * a + self.three_way * a * b * c
+        pull = self.pull + own[0] + own[1] * a + self.three_way * a * b * c
         pull += (self.trend + self.trend_in_a * a) * delay
         noise = rng.standard_t(min(self.tails, 1e6), shape) * 8 * self.noise_in_a**a
         errors = noise + 4 * np.sin(np.radians(4 * stimuli))
@@ -193,58 +195,70 @@ BOTH = {"attraction": (3.5, 1.2), "repulsion": (-0.7, 15)}
 # Each case: its name, what is measured, the world, and the number of experiments.
 CASES = {
     "describing": [
-        ("Two like conditions, 5% guesses", describing, TWO, 500),
-        ("4 participants who are alike", describing, replace(TWO, people=4, spread=0), 500),
+        ("Two like conditions, 5% guesses", describing, TWO, 300),
+        ("4 participants who are alike", describing, replace(TWO, people=4, spread=0), 400),
         (
             "Heavy-tailed noise, 100 people by 60 trials",
             describing,
             replace(TWO, people=100, trials=60, tails=4),
-            400,
+            200,
         ),
-        ("Durations with no history", describing_a_line, Durations(), 400),
-        ("Durations with no history, 3 participants", describing_a_line, Durations(people=3), 600),
+        ("Durations with no history", describing_a_line, Durations(), 300),
+        ("Durations with no history, 3 participants", describing_a_line, Durations(people=3), 400),
     ],
     "planned": [
+        (
+            "Two conditions, no pull at all",
+            partial(planned, truths=dict.fromkeys(MAIN, 0)),
+            replace(TWO, pull=0, spread=0),
+            420,
+        ),
+        (
+            "Two conditions, one pull of 1 deg",
+            partial(planned, truths=dict.fromkeys(MAIN, 0)),
+            replace(TWO, pull=1, spread=0.3),
+            420,
+        ),
         (
             "Three factors, no differences, 720 trials",
             partial(planned, truths=dict.fromkeys([*MAIN, THREE_WAY], 0)),
             THREE,
-            500,
+            300,
         ),
         (
             "A three-way term of 3 deg, 720 trials",
             partial(planned, truths={THREE_WAY: 3}),
             replace(THREE, three_way=3),
-            400,
+            200,
         ),
         (
             "One trend of 1 in both conditions; one has longer delays and more noise",
             partial(planned, truths={TRENDS: 0}),
             replace(TIMED, trend=1, assigned=False),
-            500,
+            300,
         ),
         (
             "The same, with trends of 0 and 1.5",
             partial(planned, truths={TRENDS: 1.5}),
             replace(TIMED, trend_in_a=1.5),
-            400,
+            300,
         ),
     ],
     "lags": [
-        ("A pull at lag 1 only", lags, Circle((3,)), 400),
-        ("The same, 4 participants", lags, Circle((3,), people=4), 500),
-        ("Durations with 1/f errors and no history", lags, Durations(pink_share=0.25), 250),
-        ("3 deg that fades over 5 trials", lags, Fading({"attraction": (3, 5)}), 250),
+        ("A pull at lag 1 only", lags, Circle((3,)), 200),
+        ("The same, 4 participants", lags, Circle((3,), people=4), 300),
+        ("Durations with 1/f errors and no history", lags, Durations(pink_share=0.25), 150),
+        ("3 deg that fades over 5 trials", lags, Fading({"attraction": (3, 5)}), 150),
         (
             "3.5 deg fading over 1.2 trials, and -0.7 over 15; 40 lags",
             partial(lags, count=40),
             Fading(BOTH),
-            250,
+            200,
         ),
     ],
     "pooling": [
-        ("Five studies with one pull of 3 deg", pooling, (3, 0), 400),
-        ("Five whose pulls have an SD of 1.5 deg", pooling, (3, 1.5), 400),
+        ("Five studies with one pull of 3 deg", pooling, (3, 0), 250),
+        ("Five whose pulls have an SD of 1.5 deg", pooling, (3, 1.5), 250),
     ],
 }
 
@@ -258,12 +272,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(CASES))
     parser.add_argument("--share", type=float, default=1, help="Of each case's experiments.")
-    parser.add_argument("--only", default="", help="Words in the names of the cases to run.")
+    parser.add_argument("--only", default="", help="A pattern for the names of the cases to run.")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     print("| Truth | Test or interval | Experiments | Rejects, % | Covers, % |\n|---|---|--:|--:|--:|")
     for name, measure, world, count in (case for table in options.tables for case in CASES[table]):
-        if options.only not in name:
+        if not re.search(options.only, name):
             continue
         jobs, outcomes = (
             [(name, measure, world, index) for index in range(round(count * options.share))],

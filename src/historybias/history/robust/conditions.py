@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
+from historybias.common.stats import ratio
 from historybias.common.tidy import Columns, stack, unused_name
 from historybias.history.robust import decisions
 from historybias.history.robust.designs import Design, Factor, designs
@@ -18,6 +19,8 @@ from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.inference import Inference, spanning
 from historybias.history.robust.influence import Errors, fit_errors
 from historybias.history.robust.study import SOURCES, Study
+
+WIDTH_FIXED_BY = 12.0  # This much chi-square of other evidence cuts the price of the search by a factor e.
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,19 @@ class Split:
     def compare(self, contrasts: Floats, family: int) -> Inference:
         """Test differences between cells."""
         readings = [contrasts] if self.selection is None else [contrasts, contrasts / self.selection]
-        return spanning([self.effect.test(weights, family) for weights in readings])
+        return spanning([self._searched_for(weights).test(weights, family) for weights in readings])
+
+    def _searched_for(self, contrasts: Floats) -> Effect:
+        """A contrast pays for the search only as far as the cells' other evidence leaves the width open."""
+        effect, search = self.effect, self.effect.search
+        if effect.own_widths:
+            return effect
+        amplitudes, variances = np.nan_to_num([effect.pool.amplitudes, effect.pool.variances])[
+            ..., search.best
+        ]
+        own = ratio((contrasts @ amplitudes) ** 2, contrasts**2 @ variances, 0)
+        rest = np.maximum(ratio(amplitudes**2, variances, 0).sum() - own, 0)
+        return replace(effect, search=replace(search, length=search.length * np.exp(-rest / WIDTH_FIXED_BY)))
 
 
 def split(

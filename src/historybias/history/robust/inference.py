@@ -33,7 +33,7 @@ class Profile:
     df: Floats
     deficits: Floats
     best: int
-    length: float
+    length: Floats | float
 
     def scaled(self, factors: Floats) -> "Profile":
         """The quantities times a factor for each width."""
@@ -87,7 +87,7 @@ def infer(profile: Profile, family: int = 1) -> Inference:
     return Inference(value, low, high, corrected, p_value, error)
 
 
-def tube(statistic: Floats, df: Floats, length: float) -> Floats:
+def tube(statistic: Floats, df: Floats, length: Floats | float) -> Floats:
     """The chance that the largest |t| along a path of this length exceeds `statistic` (Hotelling, 1939)."""
     crossings = length / math.pi * (1 + statistic**2 / df) ** (-df / 2)
     return np.asarray(np.minimum(2 * stdtr(df, -statistic) + crossings, 1))

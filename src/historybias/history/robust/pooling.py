@@ -161,7 +161,7 @@ class Search:
 
     best: int
     deficits: Floats
-    length: float
+    length: Floats | float
 
     @classmethod
     def of(cls, pool: Pool, candidates: Candidates, covariance: Floats) -> Self:
@@ -181,7 +181,7 @@ class Search:
         return cls(int(np.argmax(deficits < _TIE)), deficits, float(length))
 
     @classmethod
-    def fixed(cls, length: float = 0.0) -> Self:
+    def fixed(cls, length: Floats | float = 0.0) -> Self:
         """For a pool of one candidate."""
         return cls(0, np.zeros(1), length)
 
