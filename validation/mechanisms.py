@@ -17,7 +17,7 @@ from historybias.history.analysis import estimate
 from historybias.history.source_tests import source_tests
 from historybias.mechanisms.analysis import compare
 from historybias.mechanisms.estimates import condition_tables, parameter_rows, participants_table
-from validation.worlds import Circle, Durations
+from validation.worlds import Circle, Durations, curve, earlier, read, wrap
 
 ALIKE = {"noise_sd": 9, "cardinal_bias": 4, "own_bias": 2, "guess_rate": 0.03}
 VARIED = ALIKE | {"oblique_effect": 1, "noise_spread": 0.25}
@@ -181,8 +181,24 @@ def without_history(runs):
         yield {"design": label, "named": np.mean(named)}
 
 
+def colours(seed, people=20, trials=360):
+    """Reports that cluster on 7 categories, then shift by 6 of 360 deg toward the previous stimulus."""
+    rng = np.random.default_rng(seed)
+    stimuli = rng.uniform(0, 360, (people, trials))
+    samples = stimuli + rng.normal(0, 12, stimuli.shape)
+    away = wrap(
+        np.array([10, 55, 95, 150, 220, 280, 325]) + rng.normal(0, 8, (people, 1, 7)) - samples[..., None],
+        360,
+    )
+    nearest = np.take_along_axis(away, np.abs(away).argmin(axis=2)[..., None], axis=2)[..., 0]
+    pull = 6 * np.nan_to_num(curve(earlier(stimuli, 1) - stimuli, 360, 3))
+    return read(stimuli, (samples + 0.6 * nearest + pull + rng.normal(0, 4, stimuli.shape)) % 360, 360)
+
+
 def level(runs):
     """How often the source that does not act has p below 0.05."""
+    found = [p_value(source_tests(colours(seed)), "response") < 0.05 for seed in range(runs(200))]
+    yield {"truth": "shift, stimulus; colour categories", "tested": "response", "found": np.mean(found)}
     for source, other in (SOURCES, SOURCES[::-1]):
         cases = {mechanism: (observer(mechanism, source), {}) for mechanism in TRUTHS}
         cases["integration that fades"] = observer("integration", source, fade=0.6), {}

@@ -7,9 +7,11 @@ import pytest
 import historybias as hb
 from historybias.cli import main
 from historybias.fitting.fit import maximise
+from historybias.history.source_tests import source_tests
 from historybias.mechanisms.analysis import compare
 from historybias.mechanisms.likelihood import study_likelihood
 from tests.observers.history.test_mechanisms import WINDOW
+from validation.mechanisms import colours
 
 PEOPLE = {"noise_sd": 9, "noise_spread": 0.3, "oblique_effect": 1, "cardinal_bias": 4, "guess_rate": 0.03}
 DURATIONS = {"period": "linear", "log": True, "stimulus_range": (0.5, 2)}
@@ -170,6 +172,13 @@ def test_drift_improves_the_likelihood_but_names_nothing():
     assert fit.comparison.gain_ci_low.max() > 0
     assert (fit.mechanism, fit.contenders, fit.comparison.contender.any()) == (None, (), False)
     assert fit.verdict.startswith("No mechanism is named")
+
+
+def test_responses_that_cluster_on_categories_do_not_seem_to_pull():
+    tests = [source_tests(colours(seed)).set_index("source") for seed in range(4)]
+    assert (
+        min(one.p_value["response"] for one in tests) > 0.025 > max(one.p_value["stimulus"] for one in tests)
+    )
 
 
 def test_mechanisms_that_predict_alike_are_not_told_apart():

@@ -17,6 +17,9 @@ from historybias.history.robust.sums import collect
 from historybias.trials.table import Trials
 
 MEAN_SHARE = 0.6  # Of the significance level. The test of the scatter has the rest.
+# Responses that cluster, as colours do on categories, follow the stimulus in fine ripples. The score for the
+# scatter shares those, so the own parts need more harmonics: up to 12, one for each 18 trials.
+FINE_DETAIL = (12, 18)
 
 
 def source_tests(trials: Trials) -> pd.DataFrame:
@@ -69,6 +72,8 @@ def _as_scores(batch: Batch) -> tuple[Batch, Batch]:
         batch.sources.waves["response"][batch.rows].conj() * (psi + 1j * harmonics * no_guess),
     )
     mean, scatter = copy(batch), copy(batch)
+    if study.axis.space.circular:
+        scatter.sources = batch.sources.in_detail(FINE_DETAIL)
     for scores, partner in zip((mean, scatter), partners, strict=True):
         scores.frame, scores.influence = partner, np.ones(len(partner))
         scores.smoother = Smoother(units, [np.empty((size, 0)) for size in units.sizes.tolist()])

@@ -16,7 +16,7 @@ LINEAR_ARC = math.tau / 2.5
 SLIP_MARGIN = 3.5  # In 90th percentiles of the size of the errors, which makes about 6 SD.
 
 # The cardinal bias comes first: harmonic 2 for orientations, and 4 for directions and locations.
-SMOOTH_HARMONICS = (2, 4, 1, 3, 6, 8)
+SMOOTH_HARMONICS = (2, 4, 1, 3, 6, 8, 5, 7, 9, 10, 11, 12)
 
 
 @dataclass(frozen=True)

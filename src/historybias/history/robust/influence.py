@@ -8,13 +8,13 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.axis import SMOOTH_HARMONICS, Axis, waves
+from historybias.history.robust.axis import Axis, waves
 from historybias.history.robust.groups import Groups, Smoother
 from historybias.observers.shapes import dovm
 from historybias.trials.table import Trials
 
 FEWEST_TRIALS = 15
-MOST_ORDER = len(SMOOTH_HARMONICS)
+MOST_ORDER = 6
 TRIALS_PER_ORDER = 50
 NOISE_DF = 7  # Student-t noise with these is 96% efficient for normal errors, and for those with 3.
 GUESSING_P = 0.01

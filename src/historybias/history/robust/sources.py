@@ -1,7 +1,8 @@
 """What may pull on some participants' reports, as waves that are ready to be summed over any window."""
 
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.history.robust import windows
 from historybias.history.robust.axis import Axis, waves
 from historybias.history.robust.groups import Groups
-from historybias.history.robust.own_part import own_part
+from historybias.history.robust.own_part import MOST_ORDER, TRIALS_PER_ORDER, own_part
 from historybias.history.robust.windows import SHORTEST_DRIFT_BLOCK, running_totals
 
 RIVALS = {"stimulus": "response", "response": "stimulus"}
@@ -36,7 +37,15 @@ class Sources:
     ) -> None:
         self.phases, self.divisions, self.axis, self.lattice = phases, divisions, axis, lattice
         self.waves = {name: waves(phase, harmonics) for name, phase in phases.items()}
+        self.detail = MOST_ORDER, TRIALS_PER_ORDER
         self._stretches: dict[int, Ints] = {}
+
+    def in_detail(self, detail: tuple[int, int]) -> Self:
+        """The same, with own parts of another highest order and number of trials for each order."""
+        other = copy(self)
+        other.detail = detail
+        vars(other).pop("own", None)
+        return other
 
     def stretches(self, shortest_block: int) -> Ints:
         if shortest_block not in self._stretches:
@@ -60,6 +69,7 @@ class Sources:
                 self.divisions[0],
                 self.axis,
                 lattice,
+                self.detail,
             )
             own[source] = self._centred(part)
         return own
