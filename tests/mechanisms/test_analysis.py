@@ -280,6 +280,18 @@ def test_command(tmp_path, capsys):
         ({"mechanisms": "bayes"}, "mechanism is 'bayes'"),
         ({"mechanisms": "none"}, "nothing to compare"),
         ({"mechanisms": "kalman"}, "needs a linear feature"),
+        (
+            {
+                "mechanisms": hb.Mechanism(
+                    "hard", lambda m, c, reach: m + 0.3 * (c - m) * (abs(c - m) < reach), {"reach": (5, 60)}
+                )
+            },
+            "only in steps",
+        ),
+        (
+            {"mechanisms": hb.Mechanism("beyond", lambda m, c: c + 0.5 * (c - m), {})},
+            "falls as the sample rises",
+        ),
         ({"toward": "choice"}, "is 'choice'"),
         ({"extras": "fading"}, "extra is 'fading'"),
         ({"mechanisms": "swap", "extras": "fade"}, "can take 'fade'"),

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from historybias.common.arrays import Floats
+from historybias.common.errors import InputError
 from historybias.fitting.fit import Fit, descend
 from historybias.fitting.optimise import bounded_step
 from historybias.fitting.parameters import Parameter, Range
@@ -49,7 +50,34 @@ def fit_models(
         best = np.nanargmin(likelihood.losses(points).sum(axis=1))
         fit = Fit(likelihood, descend(likelihood, points[[best]], TOLERANCE))
         fits[model] = ModelFit(model, fit, likelihood.losses(_without_each(fit)[None])[0])
+        if not model.mechanism.is_built_in:
+            _check_own(fits[model], study)
     return list(fits.values())
+
+
+def _check_own(fitted: ModelFit, study: Described) -> None:
+    """Refuse a fit of a user's mechanism whose numbers could not be trusted."""
+    mechanism, values, axis = fitted.model.mechanism, fitted.values, study.situation.axis
+    distances = axis.span * np.linspace(-0.49, 0.49, 400)
+
+    def pull(**changes: float) -> Floats:
+        return mechanism.pull(distances, study.typical_noise, values | changes, axis)
+
+    if np.diff(distances - pull()).min() < -1e-6 * axis.span:
+        raise InputError(
+            f"At its best fit, the report of {mechanism.name!r} falls as the sample rises, so it has no "
+            "likelihood here. Narrow its parameters' ranges to where it rises."
+        )
+    for name in mechanism.parameters:
+        low, high = fitted.fit.layout.parameters[name].bounds
+        nudged, *ends = (
+            (pull(**{name: v}) != pull()).any() for v in (values[name] + 1e-7 * (high - low), low, high)
+        )
+        if any(ends) and not nudged:
+            raise InputError(
+                f"{name} moves the report of {mechanism.name!r} only in steps, as a threshold does, so a fit "
+                "cannot find it. Make the edge smooth, or give one number to fix it."
+            )
 
 
 def _plausible(parameters: Mapping[str, Parameter], known: Mapping[str, float]) -> list[dict[str, float]]:
