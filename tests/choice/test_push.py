@@ -28,6 +28,8 @@ def quick_fit(table, **reading):
         {"late_cardinal": -2, "criterion": 3},
         {"gain": 0.4, "lapse": 0.05, "outlier": 0.02},
         {"jitter": 3},
+        {"scale_end": 21},
+        {"scale_end": 21, "push": 3},
         {"push": 3},
         {"push": -4},
     ],
@@ -85,6 +87,13 @@ def test_a_crossover_is_named_when_the_data_establish_one():
     fit = quick_fit(study(push=3, gain=0.7))
     assert fit.summary["crossover"].item() == pytest.approx(11.5, abs=1.5)
     assert "reversed" in fit.verdict
+
+
+@pytest.mark.parametrize("case", [{"sigmas": (3,), "sigma_growth": 0.11}, {"repulsion": 4}])
+def test_noise_or_bias_that_changes_near_the_boundary_makes_no_push(case):
+    fit = quick_fit(study(6, 1200, memory=0, motor=4, **case))
+    assert fit.settings["zoned"] == [""]
+    assert not fit.summary["push_found"].item()
 
 
 def test_reports_on_a_coarse_scale_make_no_push():

@@ -75,12 +75,12 @@ def nll(model, table, sigmas, p, given=False, period=180, congruent_only=False):
 
 def reports(rng, participants, trials, **changes):
     """A study of people who report their sample, with a `push` toward their choice and other distortions."""
-    p = {"sigmas": (6,), "memory": 3, "motor": 2, "gain": 1, "prior": None} | changes
+    p = {"sigmas": (6,), "memory": 3, "motor": 2, "gain": 1, "prior": None, "scale_end": 90} | changes
     count, who = participants * trials, np.repeat(np.arange(participants), trials)
     stimulus, level = rng.choice(np.arange(-21.0, 22, 3), count), np.arange(count) % len(p["sigmas"])
     sigma = np.array(p["sigmas"])[level]
     sample = stimulus + p.get("early_cardinal", 0) * np.sin(np.radians(4 * stimulus)) + p.get("side", 0)
-    sample += sigma * rng.normal(size=count)
+    sample += sigma * (1 + p.get("sigma_growth", 0) * np.abs(stimulus)) * rng.normal(size=count)
     choice = np.where(sample > p.get("criterion", 0) + p.get("jitter", 0) * rng.normal(size=count), 1, -1)
     recalled = sample + p["memory"] * rng.normal(size=count)
     if p["prior"]:  # the mean of a posterior that is cut off at both ends
@@ -93,8 +93,10 @@ def reports(rng, participants, trials, **changes):
     )
     response = p["gain"] * recalled + p.get("cardinal", 0) * np.sin(np.radians(4 * recalled)) + push * choice
     response += p.get("late_cardinal", 0) * np.sin(np.radians(4 * stimulus))
-    response += p["motor"] * (rng.standard_t(p["tails"], count) if "tails" in p else rng.normal(size=count))
-    response += p.get("noise_growth", 0) * stimulus * rng.normal(size=count)
+    response += p["motor"] * rng.normal(size=count)
+    response = np.clip(
+        response + p.get("repulsion", 0) * np.tanh(stimulus / 4), -p["scale_end"], p["scale_end"]
+    )
     stray = rng.random(count) < p.get("outlier", 0)
     slipped = rng.random(count) < np.where(stray, 0.5, p.get("lapse", 0))
     return pd.DataFrame(

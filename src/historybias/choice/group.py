@@ -1,7 +1,7 @@
 """The push and the biases across participants, and contrasts of the push."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from historybias.choice.curves import ALL
 from historybias.choice.participant import Account
-from historybias.choice.push import row_name
+from historybias.choice.push import Push, row_name
 from historybias.common.arrays import Bools, Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm, t_95
 from historybias.common.tidy import Columns, Row
@@ -21,6 +21,8 @@ Estimates = dict[str, tuple[float, float]]
 _OUTLIER_LEVEL = 0.002  # the chance that a group of normal people loses one
 _LEAST_SPREAD = 0.05  # of the participants' own variance
 _VAGUE = 5.0  # times the median standard error
+_DOUBTFUL_PUSH = 0.4  # of the estimates' scatter
+
 _SMALLEST_PUSH = 0.04  # of the estimates' scatter: a smooth distortion that the fit misses can give this much
 
 
@@ -56,6 +58,38 @@ def push_rows(
     ):
         row["p_value"] = p_value
     return rows
+
+
+def recheck(people: Mapping[str, Account], fit_zoned: Callable[[], Iterable[Push]]) -> bool:
+    """Fit a small but clear push again with zones, and say whether that fit has replaced it.
+
+    Noise that grows away from the boundary, or a sharp stimulus-specific bias, can make a push of up to a
+    third of the scatter. Zones allow for both, but cost precision and time. So the first fit stands if they
+    confirm its push, and do not make it clearly smaller.
+    """
+    plain = {who: account.push.pushes[ALL] for who, account in people.items()}
+    found, scatter = mean("push", plain), np.median([account.push.scatter for account in people.values()])
+    own_choices = all(account.trials.chose for account in people.values())
+    if not own_choices or found["p_value"] >= ALPHA or abs(found["push"]) > _DOUBTFUL_PUSH * scatter:
+        return False
+    zoned = dict(zip(people, fit_zoned(), strict=True))
+    # Hausman's test: the difference from an efficient estimate has the difference of their variances.
+    changes = {
+        who: (
+            push.pushes[ALL][0] - plain[who][0],
+            max(push.pushes[ALL][1] - plain[who][1], plain[who][1] / 2),
+        )
+        for who, push in zoned.items()
+    }
+    change, again = (
+        mean("push", changes),
+        mean("push", {who: push.pushes[ALL] for who, push in zoned.items()}),
+    )
+    confirmed = again["p_value"] < ALPHA and again["push"] * found["push"] > 0
+    replaced = bool(not confirmed or (change["p_value"] < ALPHA and change["push"] * found["push"] < 0))
+    for who in people if replaced else ():
+        people[who].push = zoned[who]
+    return replaced
 
 
 def headline(overall: Row, people: Mapping[str, Account]) -> Columns:

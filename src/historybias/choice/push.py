@@ -8,10 +8,11 @@ the choice, but may distort the sample in any smooth way: `estimators.pushed`.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from historybias.choice.curves import ALL, Bins, Tally
 from historybias.choice.estimation import CONDITION, lay_out
+from historybias.common.arrays import Floats
 from historybias.common.stats import Z_95, ratio
 from historybias.fitting.fit import Fit, maximise
 from historybias.fitting.intervals import score_covariance
@@ -28,6 +29,8 @@ _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
 _RIGHT = "not corrected"
 _BLUR = 0.18  # of the estimates' scatter
 _MOTOR = 5 / 6  # of the blur, so that there is always some noise left for memory
+_ZONES = np.array([0.3, 0.95, 1.9])  # where they end, in units of the estimates' scatter
+_PILED = 0.01  # the share of estimates at an end of the scale that shows it to have stopped them
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -59,24 +62,35 @@ def row_name(condition: str) -> str:
     return f"{condition} (condition)" if condition == ALL else condition
 
 
-def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool) -> Push:
+def fit_push(
+    trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool, zoned: bool = False
+) -> Push:
     """Fit the pushed observer. `bias_names` are those of the trials' covariates.
 
     All trials are fitted, since leaving out incongruent ones would make a push. Only `selection` lacks them.
+    If `zoned`, the stimuli in each zone of distance from the boundary have their own noise and offset.
     """
     # A side bias, or a bend in the sample's mean such as a cardinal bias gives, must not pass for a push.
     powers = {biases.SIDE: 0} | ({"stimulus_cube": 3} if trials.chose else {})
     added = {name: trials.stimulus**power for name, power in powers.items() if name not in bias_names}
-    trials = replace(trials, covariates=np.vstack([trials.covariates, *added.values()]))
+    trials = replace(_unclipped(trials), covariates=np.vstack([trials.covariates, *added.values()]))
     reported, bias_names = list(dict.fromkeys([biases.SIDE, *bias_names])), [*bias_names, *added]
     slope, offset = np.polyfit(trials.stimulus, trials.estimate, 1)
     scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
     step = np.median(np.diff(np.unique(trials.estimate)))  # of a coarse scale of reports
     blur = max(_BLUR * scatter, float(step) / 2)
-    model, cells = _model(trials, bias_names, scatter, blur), _cells(trials, blur)
+    model, cells = (
+        _model(trials, bias_names, scatter, blur),
+        _cells(trials, blur, scatter * _ZONES if zoned else np.empty(0)),
+    )
     labels = [label for label, _ in cells]
     # What shapes the choice must be the same on correct and corrected trials, to be a probability.
-    varies = {"sigma": [CONDITION], "memory_sd": ["part"], "motor_sd": ["outcome"]}
+    varies = {
+        "sigma": [CONDITION, "distance"],
+        "memory_sd": ["part"],
+        "motor_sd": ["outcome"],
+        "offset": ["zone"],
+    }
     layout = lay_out(
         model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend"), ("outcome", "part"))
     )
@@ -133,23 +147,38 @@ def _fixed(slot: Slot, trials: Observations, blur: float) -> float | None:
     return None
 
 
-def _cells(trials: Observations, blur: float) -> list[tuple[dict[str, str], Observations]]:
-    """The trials by condition, with their labels. Those that feedback corrected are apart."""
+def _cells(trials: Observations, blur: float, zone_ends: Floats) -> list[tuple[dict[str, str], Observations]]:
+    """The trials by condition and zone, with their labels. Those that feedback corrected are apart."""
     levels = trials.by_level()
     apart = len(levels) <= _MOST_CONDITIONS and min(map(len, levels.values())) >= _FEWEST_TRIALS
     cells = []
-    for corrected in (False, True):
-        for level, cell in levels.items():
-            mine = cell.take((cell.choice * cell.feedback < 0) == corrected)
-            part = level if apart else ""
-            if len(mine):
-                cells.append(
-                    (
-                        {CONDITION: level, "part": part, "outcome": "wrong" if corrected else _RIGHT},
-                        _blurred(mine, blur),
-                    )
-                )
+    for level, cell in levels.items():
+        zones = np.sign(cell.stimulus).astype(int) * np.searchsorted(zone_ends, np.abs(cell.stimulus))
+        keys = 2 * zones + (cell.choice * cell.feedback < 0)
+        for key in np.unique(keys):
+            zone, corrected = divmod(key, 2)
+            label = {CONDITION: level, "part": level * apart, "outcome": "corrected" if corrected else _RIGHT}
+            label |= {"zone": str(zone), "distance": str(abs(zone))}
+            cells.append((label, _blurred(cell.take(keys == key), blur)))
     return cells
+
+
+def _unclipped(trials: Observations) -> Observations:
+    """The trials with estimates that piled up at an end of the scale spread beyond it, as a normal tail.
+
+    The tail is that of a regression on the stimulus and the side, refitted a few times with those estimates.
+    """
+    values, counts = np.unique(trials.estimate, return_counts=True)
+    least = max(_PILED * len(trials), 3)
+    ends = [(sign, values[i]) for sign, i in ((-1, 0), (1, -1)) if counts[i] > max(least, counts[i - sign])]
+    estimate = trials.estimate.copy()
+    for sign, end in ends * 5:
+        design = np.column_stack([trials.count, trials.stimulus, trials.side])
+        mean, piled = design @ np.linalg.lstsq(design, estimate)[0], trials.estimate == end
+        sd = np.std(estimate - mean)
+        tail = np.maximum(ndtr(sign * (mean[piled] - end) / sd), 1e-9)
+        estimate[piled] = mean[piled] - sign * sd * ndtri(tail * _evenly(sign * trials.stimulus[piled]))
+    return replace(trials, estimate=estimate)
 
 
 def _blurred(trials: Observations, sd: float) -> Observations:
@@ -158,8 +187,13 @@ def _blurred(trials: Observations, sd: float) -> Observations:
     Otherwise rounded reports, or reports with no noise after the choice, have sharp edges that only a push
     could imitate. The noise is an even spread of quantiles, so it needs no seed and adds almost no error.
     """
-    rank = np.argsort(np.lexsort([trials.side * trials.stimulus, trials.side * trials.estimate]))
-    return replace(trials, estimate=trials.estimate + trials.side * sd * ndtri((rank + 0.5) * _GOLDEN % 1))
+    shares = _evenly(trials.side * trials.stimulus, trials.side * trials.estimate)
+    return replace(trials, estimate=trials.estimate + trials.side * sd * ndtri(shares))
+
+
+def _evenly(*keys: Floats) -> Floats:
+    """Numbers from 0 to 1 that are spread evenly along any stretch of the trials, sorted by the `keys`."""
+    return np.asarray((np.argsort(np.lexsort(keys)) + 0.5) * _GOLDEN % 1)
 
 
 def _estimates(

@@ -11,7 +11,9 @@ import pandas as pd
 from historybias.choice import verdict
 from historybias.choice.curves import Bins
 from historybias.choice.estimation import values_in
+from historybias.choice.group import recheck
 from historybias.choice.participant import Plan, analyse
+from historybias.choice.push import fit_push
 from historybias.choice.request import Models, as_given, as_models, as_names, for_design
 from historybias.choice.study import Study, prepare
 from historybias.choice.tables import gather
@@ -115,7 +117,7 @@ class ChoiceResult(Result):
     @classmethod
     def from_format_1(cls, values: dict[str, Any]) -> dict[str, Any]:
         return values | {
-            "settings": {"feedback": False, "biases": [], "lopsided": False} | values["settings"]
+            "settings": {"feedback": False, "biases": [], "lopsided": False, "zoned": []} | values["settings"]
         }
 
     def observer(
@@ -259,9 +261,17 @@ def run(
     work = partial(analyse, replace(plan, biases=study.biases, bins=bins))
     jobs = [(mine, known.get(who, {})) for who, mine in study.people.items()]
     outcomes = dict(zip(study.people, run_jobs(work, jobs, "Fitting participants", workers), strict=True))
+    zoned_in: list[str] = []
+    for name in study.sources:
+        people = study.experiment(name)
+        zoned = partial(
+            fit_push, bias_names=study.biases, bins=bins[name], congruent_only=plan.congruent_only, zoned=True
+        )
+        again = partial(run_jobs, zoned, list(people.values()), "Checking the push", workers)
+        zoned_in += [name] * recheck({who: outcomes[who].accounts[name] for who in people}, again)
     tables = gather(study, outcomes, bins, own_choices)
     settings = {"model": [model.name for model in plan.models], "congruent_only": bool(plan.congruent_only)}
-    settings |= {"lopsided": plan.lopsided, **study.settings()}
+    settings |= {"lopsided": plan.lopsided, "zoned": zoned_in, **study.settings()}
     return tables | {
         "verdict": verdict.verdict(study, tables),
         "notes": verdict.notes(study, tables),

@@ -89,10 +89,11 @@ def observed_information(fit: Fit) -> Information:
     curvatures += (curvatures.swapaxes(1, 2) - curvatures) / 2
     curvatures *= moving[:, None] & moving[..., None]
     curvatures += _RIDGE * identity
-    return curvatures, np.asarray(moving, dtype=bool)
+    return curvatures, moving
 
 
 def _eliminated(curvatures: Floats, shared: int) -> tuple[Floats, Floats]:
     """How each participant's own slots follow the shared ones, and the curvature that is left in those."""
     follow = -np.linalg.solve(curvatures[:, shared:, shared:], curvatures[:, shared:, :shared])
-    return follow, curvatures[:, :shared, :shared] + curvatures[:, :shared, shared:] @ follow
+    reduced = curvatures[:, :shared, :shared] + curvatures[:, :shared, shared:] @ follow
+    return np.asarray(follow, dtype=np.float64), reduced

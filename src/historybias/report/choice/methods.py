@@ -74,6 +74,8 @@ def _design(result: ChoiceResult) -> list[str]:
         "nearly cubic function of its recalled sample, with a side bias. It was fitted to each participant "
         f"by maximum likelihood, and its interval has {'trials' if few else 'participants'} as the "
         "unit.": len(result.pushes),
+        "Noise and bias were allowed to differ between four zones of distance from the boundary, as that "
+        "did not confirm the push of a fit without them.": settings["zoned"],
         "Contrasts of the push were corrected by Holm's (1979) method.": len(result.contrasts),
     }
     return [sentence for sentence, applies in sentences.items() if applies]
