@@ -85,8 +85,9 @@ def estimate(people, source, lag, curve, coarse):
     information = np.array([z[own].T @ x[own] for own in rows])
     variances = np.array([z[own].T @ (z[own] * noise[own, None] ** 2) for own in rows])
 
-    precision = information[:, 0, 0] ** 2 / variances[:, 0, 0]
-    weights = precision / (precision + np.median(precision) / 8) / information[:, 0, 0]
+    size, noisiness = (np.array([np.trace(own[:3, :3]) for own in part]) for part in (information, variances))
+    precision = size**2 / noisiness
+    weights = precision / (precision + np.median(precision) / 8) / size
     total, spread = np.tensordot(weights, information, 1), np.tensordot(weights**2, variances, 1)
     prior = np.eye(len(curve)) * (300 / sum(person.size - lag for person in people) + 1e-6) / len(curve)
     mixture = np.linalg.solve(spread / np.trace(spread) + prior, total / np.trace(total) + prior) @ curve

@@ -26,12 +26,13 @@ from historybias.history.robust.windows import FAR, NEAR, RECENT, extrapolation
 SLOW_DRIFT_P = 0.025
 FAST_DRIFT_P = 0.01
 FAST_DRIFT_P_IN_DOUBT = 0.25  # Where a pull of the response would not by itself explain the overall effect.
-HIDDEN_BLOCKS_P = 0.005
+HIDDEN_BLOCKS_P = 0.002
 MISFIT_P = 0.01
 WIDTHS_DIFFER_P = 0.1
 
 DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
 DRIFT_IMBALANCE = 1.25  # By chance, drift may seem this much larger in one source than in the other.
+LATER_STIMULI = 4
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 
@@ -87,9 +88,9 @@ def _one_sided(pool: Pool) -> float:
     return float(stdtr(df, -ratio(pool.amplitudes, error)).item())
 
 
-def later_stimuli_pull(next_stimulus: Effect, overall: Effect) -> bool:
+def later_stimuli_pull(later: Effect, overall: Effect) -> bool:
     """No history can do that. Something unnamed, such as blocks of different ranges, shapes both."""
-    p_value = _one_sided(next_stimulus.pool.at(overall.search.best))
+    p_value = _one_sided(later.pool.at(overall.search.best))
     return 2 * min(p_value, 1 - p_value) < HIDDEN_BLOCKS_P
 
 

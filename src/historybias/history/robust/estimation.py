@@ -85,8 +85,9 @@ def estimate_lag_one(trials: Trials, model: Model) -> Findings:
     effects = {source: effect for (source, _), effect in found.items()}
     # Step 6: see what else could have made these effects, so that every test allows for it.
     drift = Drift.of(effects)
+    later = ("overall", -decisions.LATER_STIMULI)
     hidden_blocks = study.sequence.autocorrelated and decisions.later_stimuli_pull(
-        measure(study, study.errors, [("overall", -1)])["overall", -1], effects["overall"]
+        measure(study, study.errors, [later])[later], effects["overall"]
     )
     return Findings(study, effects, drift, hidden_blocks)
 

@@ -21,8 +21,8 @@ class Profile:
         From trials' noise alone.
     standard_error, df
         At the width that is reported, which is `best`.
-    deficits
-        How much worse than that one each width fits, in chi-square.
+    deficits, penalties
+        How much worse than that one each width fits, in chi-square, and its penalty, which that includes.
     length
         The length of the test statistic's path over the widths, for Hotelling's tube formula.
     """
@@ -34,6 +34,7 @@ class Profile:
     deficits: Floats
     best: int
     length: Floats | float
+    penalties: Floats | float = 0.0
 
     def scaled(self, factors: Floats) -> "Profile":
         """The quantities times a factor for each width."""
@@ -73,6 +74,9 @@ def infer(profile: Profile, family: int = 1) -> Inference:
         p_value = tube(statistic, profile.df, profile.length)
 
         alpha = 1 - (1 - ALPHA) ** (1 / family)
+        # An unusual width must not be shut out of the interval by the penalty alone.
+        eased = profile.deficits - profile.penalties / 2
+        deficits = np.minimum(profile.deficits, eased - eased.min()) / np.minimum(dispersion, 1)
         margins = errors * np.sqrt(stdtrit(profile.df, alpha / 2)[:, None] ** 2 - deficits)
         low, high = (
             np.fmin.reduce(profile.values - margins, axis=1),

@@ -62,7 +62,7 @@ class _Fit(NamedTuple):
 
 
 class _RoughPull(NamedTuple):
-    """A rough fit of the previous trial's pull, for each cell.
+    """A rough fit of the previous stimulus's pull, for each cell.
 
     Influence values follow only a pull that is small beside the noise, so this is taken out and put back.
     """
@@ -74,9 +74,8 @@ class _RoughPull(NamedTuple):
     @classmethod
     def of(cls, trials: Trials, axis: Axis, rows: Ints, cells: Groups, smoother: Smoother) -> "_RoughPull":
         stimuli, earlier = axis.phase(trials.values("stimulus")), trials.neighbours(1)[rows]
-        sources = stimuli, axis.phase(axis.tame(trials.values("response")))
-        distances = [np.nan_to_num(np.append(phase, np.nan)[earlier] - stimuli[rows]) for phase in sources]
-        curves = smoother.remove(np.concatenate([dovm(part, _ROUGH_WIDTHS) for part in distances]).T)
+        distances = np.nan_to_num(np.append(stimuli, np.nan)[earlier] - stimuli[rows])
+        curves = smoother.remove(dovm(distances, _ROUGH_WIDTHS).T)
         ridge = _ROUGH_RIDGE * np.eye(curves.shape[1])
         return cls(
             curves, cells, [np.linalg.inv(curves[own].T @ curves[own] + ridge) for own in cells.slices]

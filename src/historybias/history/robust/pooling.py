@@ -27,7 +27,10 @@ def along(matrices: Floats, curves: Floats) -> Floats:
 
 def participant_weights(sums: Sums) -> Floats:
     """Equation 10. People count alike in the mean, but for those far less precise than the median."""
-    information, variance = sums.information[:, :, 0, 0], sums.variance[:, :, 0, 0]  # Of the usual curve.
+    # Judged on the first few basis curves. With one alone, few trials make a weight follow its score.
+    information, variance = (
+        np.trace(part[:, :, :3, :3], axis1=2, axis2=3) for part in (sums.information, sums.variance)
+    )
     precision = ratio(np.maximum(information, 0) ** 2, variance, 0.0)
     median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
     return ratio(precision / (precision + HALF_WEIGHT * median), information, 0.0)
@@ -162,6 +165,7 @@ class Search:
     best: int
     deficits: Floats
     length: Floats | float
+    penalties: Floats | float = 0.0
 
     @classmethod
     def of(cls, pool: Pool, candidates: Candidates, covariance: Floats) -> Self:
@@ -178,7 +182,7 @@ class Search:
         )
         length = np.arccos(np.clip(cosines, -1, 1)) @ np.exp(-(penalties[1:] + penalties[:-1]) / 4)
         # The first of equal fits, so that rounding does not decide.
-        return cls(int(np.argmax(deficits < _TIE)), deficits, float(length))
+        return cls(int(np.argmax(deficits < _TIE)), deficits, float(length), candidates.penalties)
 
     @classmethod
     def fixed(cls, length: Floats | float = 0.0) -> Self:
@@ -192,4 +196,6 @@ class Search:
         values = np.where(missing, np.nan, contrasts @ np.where(known, pool.amplitudes, 0))
         variances = contrasts**2 @ np.where(known, pool.variances, 0)
         error, df = pool.at(self.best).standard_errors(contrasts, independent)
-        return Profile(values, variances, error[:, 0], df[:, 0], self.deficits, self.best, self.length)
+        return Profile(
+            values, variances, error[:, 0], df[:, 0], self.deficits, self.best, self.length, self.penalties
+        )

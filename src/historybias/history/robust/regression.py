@@ -63,11 +63,11 @@ def regress(
     drift: bool,
     also_held: Mapping[str, Term] | None = None,
 ) -> dict[str, Evidence]:
-    """Each of `sources` at one lag.
+    """Each of `sources` at one lag. A negative one stands for that many later trials, as a check.
 
     `by_cell` gives each cell its own coefficients, and `drift` adds the instruments that show drift.
     """
-    paired, ring = batch.earlier(lag, lag), batch.ring(NEAR, lag)
+    paired, ring = batch.earlier(lag, lag if lag >= 0 else -1), batch.ring(NEAR, lag)
     baselines = {name: Baseline(batch.whole(name), ring) for name in batch.study.columns}
     at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
     terms = {name: _term(baselines[name], paired) for name in at_lag}

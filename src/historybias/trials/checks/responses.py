@@ -69,7 +69,9 @@ def pile(pairs: Pairs, space: Space) -> tuple[float, str] | None:
         return None
     # The end of a scale draws the stimuli near it. An unmoved dial has nothing to do with them.
     distances = np.abs(space.wrap(pairs.stimulus - value))
-    if distances[pairs.response == value].mean() < 0.75 * distances.mean():
+    # A scale of a few points sends even fairly distant stimuli to its end.
+    nearer = 0.9 if len(np.unique(pairs.response)) <= 12 else 0.75
+    if distances[pairs.response == value].mean() < nearer * distances.mean():
         return None
     return (
         value,
