@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import historybias as hb
-from validation import reading
+from validation import hard_designs, reading
 
 
 def test_sound_studies_are_not_refused():
@@ -175,3 +175,8 @@ def test_a_pile_is_declared_as_the_file_has_it(read, clean):
             response="resp / 10",
             inducer="ori",
         )
+
+
+def test_the_end_of_a_rating_scale_is_no_unmoved_dial():
+    ratings = next(design for design in hard_designs.LAB_DESIGNS if "face ratings" in design.name).trials(52)
+    assert ratings.values("response").max() == 7
