@@ -16,8 +16,8 @@ from historybias.common.parallel import run_jobs
 from historybias.common.tidy import stack
 from historybias.history.analysis import estimate
 from historybias.history.robust.estimation import estimate_lag_one
-from historybias.history.robust.model import Model
-from historybias.history.robust.tables import estimates
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.questions.tables import estimates
 from historybias.history.verdict import found
 from validation import hard_designs
 

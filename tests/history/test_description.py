@@ -5,7 +5,7 @@ from scipy import stats
 
 import historybias as hb
 from historybias.history.description import Corrected, Description, Wanted
-from historybias.history.robust.designs import Factor
+from historybias.history.robust.questions.designs import Factor
 
 
 def describe(noise, people=12, length=600, guesses=0.0, seed=0, period=180, window=None, bias_range=None):

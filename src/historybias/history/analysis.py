@@ -18,12 +18,16 @@ from historybias.history.design_check import design_check_table
 from historybias.history.notes import published_notes, robust_notes
 from historybias.history.published.analysis import published_tables
 from historybias.history.result import HistoryResult
-from historybias.history.robust.conditions import condition_tables, participant_conditions, splits_by_lag
 from historybias.history.robust.estimation import estimate_lag_one
-from historybias.history.robust.model import Model
-from historybias.history.robust.planned import planned_table
-from historybias.history.robust.tables import estimates, robust_tables, source_differences
-from historybias.history.robust.time_course import time_course_tables
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.questions.conditions import (
+    condition_tables,
+    participant_conditions,
+    splits_by_lag,
+)
+from historybias.history.robust.questions.planned import planned_table
+from historybias.history.robust.questions.tables import estimates, robust_tables, source_differences
+from historybias.history.robust.questions.time_course import time_course_tables
 from historybias.history.sensitivity import sensitivity_table
 from historybias.history.verdict import SOURCES, verdict
 from historybias.trials.table import Trials

@@ -20,7 +20,7 @@ from historybias.history.averages import (
     weighted_sums,
 )
 from historybias.history.curves import POINTS, Errors, Windows, directions, distances
-from historybias.history.robust.designs import Factor
+from historybias.history.robust.questions.designs import Factor
 from historybias.history.scatter import Noise, fit_noise, scatter_tables
 from historybias.trials.table import Trials
 

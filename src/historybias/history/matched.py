@@ -10,7 +10,7 @@ import numpy as np
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
-from historybias.history.robust.influence import FEWEST_TRIALS, MOST_ORDER, bias_order, fit_errors
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS, MOST_ORDER, bias_order, fit_errors
 from historybias.observers.history.curve import CurveObserver, Habits
 from historybias.observers.history.session import Session
 from historybias.trials.space import Space

@@ -8,8 +8,8 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA
 from historybias.common.wording import listed, plural
-from historybias.history.robust.influence import FEWEST_TRIALS, fit_errors
-from historybias.history.robust.study import require_errors
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS, fit_errors
+from historybias.history.robust.preparation.study import require_errors
 from historybias.history.verdict import SOURCES
 from historybias.trials.table import Trials
 

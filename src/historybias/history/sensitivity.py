@@ -10,11 +10,11 @@ from historybias.common.tidy import Columns, stack
 from historybias.history.published.analysis import published_tables
 from historybias.history.published.preparation import trimmed
 from historybias.history.result import ESTIMATE
-from historybias.history.robust.accounting import errors_before_and_after
 from historybias.history.robust.estimation import Findings, effect_of
-from historybias.history.robust.influence import Errors, fit_errors
-from historybias.history.robust.model import Model
-from historybias.history.robust.study import SOURCES, Study
+from historybias.history.robust.preparation.influence import Errors, fit_errors
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.study import SOURCES, Study
+from historybias.history.robust.questions.accounting import errors_before_and_after
 
 
 def sensitivity_table(findings: Findings, rng: np.random.Generator) -> pd.DataFrame:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats
-from historybias.history.robust.batch import Batch
 from historybias.history.robust.estimation import Findings, effect_of, estimate_lag_one
-from historybias.history.robust.groups import Smoother
-from historybias.history.robust.model import Model
-from historybias.history.robust.regression import Evidence, covariates, regress
-from historybias.history.robust.study import RIVALS
-from historybias.history.robust.sums import collect
+from historybias.history.robust.preparation.groups import Smoother
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.study import RIVALS
+from historybias.history.robust.regression.batch import Batch
+from historybias.history.robust.regression.solving import Evidence, covariates, regress
+from historybias.history.robust.regression.sums import collect
 from historybias.trials.table import Trials
 
 MEAN_SHARE = 0.6  # Of the significance level. The test of the scatter has the rest.

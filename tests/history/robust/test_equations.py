@@ -3,12 +3,12 @@ import pytest
 from scipy import optimize, stats
 
 import historybias as hb
-from historybias.history.robust.axis import Axis
-from historybias.history.robust.basis import HARMONICS, basis_of
-from historybias.history.robust.inference import Profile, infer
-from historybias.history.robust.influence import fit_errors
-from historybias.history.robust.model import Model
-from historybias.history.robust.study import Study
+from historybias.history.robust.group.inference import Profile, infer
+from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.basis import HARMONICS, basis_of
+from historybias.history.robust.preparation.influence import fit_errors
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.study import Study
 from historybias.observers.shapes import dog, dovm
 from tests.plain import robust as plain
 

@@ -1,6 +1,6 @@
 """Everything that the method decides from the responses, and the record of every decision that it made.
 
-`sequence.py` holds the rules that need only the order of the trials.
+`preparation/sequence.py` holds the rules that need only the order of the trials.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,14 +13,14 @@ from scipy.special import chdtrc, stdtr
 from historybias.common.arrays import Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, Z_95, ratio
 from historybias.common.wording import listed
-from historybias.history.robust import windows
-from historybias.history.robust.basis import narrowest_peak
-from historybias.history.robust.effect import WHOLE, Effect
-from historybias.history.robust.free_curve import FreeCurve
-from historybias.history.robust.influence import Errors
-from historybias.history.robust.pooling import Pool
-from historybias.history.robust.study import RIVALS, SOURCES, Study
-from historybias.history.robust.windows import FAR, NEAR, RECENT, extrapolation
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.free_curve import FreeCurve
+from historybias.history.robust.group.pooling import Pool
+from historybias.history.robust.preparation import windows
+from historybias.history.robust.preparation.basis import narrowest_peak
+from historybias.history.robust.preparation.influence import Errors
+from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
+from historybias.history.robust.preparation.windows import FAR, NEAR, RECENT, extrapolation
 
 # Each is the p-value below which the data are taken to show the thing. Those for drift are one-sided.
 SLOW_DRIFT_P = 0.025

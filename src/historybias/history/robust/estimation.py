@@ -8,15 +8,15 @@ import numpy as np
 
 from historybias.common.arrays import Floats
 from historybias.history.robust import decisions
-from historybias.history.robust.batch import Batch
 from historybias.history.robust.decisions import Drift
-from historybias.history.robust.effect import WHOLE, Effect
-from historybias.history.robust.free_curve import FreeCurve, heights
-from historybias.history.robust.influence import Errors
-from historybias.history.robust.model import Model
-from historybias.history.robust.regression import Evidence, regress
-from historybias.history.robust.study import RIVALS, SOURCES, Study
-from historybias.history.robust.sums import Sums, collect
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.free_curve import FreeCurve, heights
+from historybias.history.robust.preparation.influence import Errors
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
+from historybias.history.robust.regression.batch import Batch
+from historybias.history.robust.regression.solving import Evidence, regress
+from historybias.history.robust.regression.sums import Sums, collect
 from historybias.observers.shapes import dog, dovm
 from historybias.trials.table import Trials
 
@@ -89,6 +89,7 @@ def estimate_lag_one(trials: Trials, model: Model) -> Findings:
     hidden_blocks = study.sequence.autocorrelated and decisions.later_stimuli_pull(
         measure(study, study.errors, [later])[later], effects["overall"]
     )
+    # Steps 7 and 8 read the findings: `Findings.free_curve`, and `found` in history/verdict.py.
     return Findings(study, effects, drift, hidden_blocks)
 
 

@@ -6,9 +6,9 @@ from historybias.common.wording import counted
 from historybias.history.curves import WINDOWS_ACROSS
 from historybias.history.published.fitting import SURROGATE_TRIALS
 from historybias.history.result import HistoryResult
-from historybias.history.robust.designs import MOST_EXACT_VALUES
-from historybias.history.robust.influence import MOST_ORDER, NOISE_DF
-from historybias.history.robust.windows import HISTORY, NEAR
+from historybias.history.robust.preparation.influence import MOST_ORDER, NOISE_DF
+from historybias.history.robust.preparation.windows import HISTORY, NEAR
+from historybias.history.robust.questions.designs import MOST_EXACT_VALUES
 from historybias.history.verdict import FREE_CURVE_SHARE
 from historybias.report import selection
 from historybias.report.history.figures import inducers

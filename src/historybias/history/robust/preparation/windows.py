@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from historybias.common.arrays import Ints
-from historybias.history.robust.groups import Groups
+from historybias.history.robust.preparation.groups import Groups
 from historybias.trials.table import Trials
 
 # Older history is held constant in these bins of lags.

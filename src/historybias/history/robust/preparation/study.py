@@ -9,8 +9,8 @@ import numpy as np
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.history.curves import distances
-from historybias.history.robust.axis import Axis
-from historybias.history.robust.basis import (
+from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.basis import (
     HARMONICS,
     Basis,
     Candidates,
@@ -18,12 +18,12 @@ from historybias.history.robust.basis import (
     hinted_peak,
     narrowest_peak,
 )
-from historybias.history.robust.influence import FEWEST_TRIALS, Errors, fit_errors
-from historybias.history.robust.model import Model
-from historybias.history.robust.sequence import Sequence
-from historybias.history.robust.sources import RIVALS as RIVALS
-from historybias.history.robust.sources import Sources
-from historybias.history.robust.windows import block_codes
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS, Errors, fit_errors
+from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.sequence import Sequence
+from historybias.history.robust.preparation.sources import RIVALS as RIVALS
+from historybias.history.robust.preparation.sources import Sources
+from historybias.history.robust.preparation.windows import block_codes
 from historybias.history.verdict import SOURCES as SOURCES
 from historybias.trials.table import Trials
 

@@ -8,12 +8,12 @@ import pandas as pd
 from historybias.common.errors import InputError
 from historybias.common.tidy import stack
 from historybias.history.comparisons import Comparison, Vocabulary
-from historybias.history.robust.conditions import Split
-from historybias.history.robust.designs import MOST_CELLS
-from historybias.history.robust.effect import Effect
 from historybias.history.robust.estimation import Findings, Question
-from historybias.history.robust.inference import Inference
-from historybias.history.robust.time_course import over_lags
+from historybias.history.robust.group.effect import Effect
+from historybias.history.robust.group.inference import Inference
+from historybias.history.robust.questions.conditions import Split
+from historybias.history.robust.questions.designs import MOST_CELLS
+from historybias.history.robust.questions.time_course import over_lags
 from historybias.history.verdict import SOURCES
 
 

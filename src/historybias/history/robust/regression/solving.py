@@ -6,11 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.history.robust import nearness
-from historybias.history.robust.batch import Baseline, Batch
-from historybias.history.robust.groups import Groups
-from historybias.history.robust.study import RIVALS, SOURCES
-from historybias.history.robust.windows import FAR, HISTORY, NEAR, RECENT, SHORTEST_DRIFT_BLOCK, Window
+from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.study import RIVALS, SOURCES
+from historybias.history.robust.preparation.windows import (
+    FAR,
+    HISTORY,
+    NEAR,
+    RECENT,
+    SHORTEST_DRIFT_BLOCK,
+    Window,
+)
+from historybias.history.robust.regression import nearness
+from historybias.history.robust.regression.batch import Baseline, Batch
 
 RIDGE = 2.0  # In trials' worth of evidence that a covariate does nothing. It lets few trials afford them all.
 LEAST_UNIQUE_SHARE = 0.1  # An inducer with less than this of its own is a copy of what is held constant.
@@ -47,7 +54,7 @@ class Evidence(NamedTuple):
     pairs: Ints
 
 
-class Question(NamedTuple):
+class Specification(NamedTuple):
     """The names of a source's curves, of its instruments, and of the covariates that it holds constant."""
 
     curves: str
@@ -75,7 +82,7 @@ def regress(
     curves = {name: term.curves for name, term in (terms | history).items()}
     instruments = {name: term.instruments for name, term in (terms | history).items()}
 
-    questions = {}
+    specifications = {}
     for source in sources:
         column = "stimulus" if source == "overall" else source
         rivals = [] if source == "overall" else [name for name in at_lag if name != column]
@@ -83,8 +90,10 @@ def regress(
         baselines[source] = own or baselines[column]
         if own:
             instruments[f"own {source}"] = _term(own, paired).instruments
-        questions[source] = Question(column, f"own {source}" if own else column, [*history, *rivals])
-    if batch.study.sequence.uneven and RIVALS.keys() <= questions.keys():
+        specifications[source] = Specification(
+            column, f"own {source}" if own else column, [*history, *rivals]
+        )
+    if batch.study.sequence.uneven and RIVALS.keys() <= specifications.keys():
         added, usable = nearness.adjustments(batch, lag, paired, ring)
         for name in ("own stimulus", "own response", "response"):
             instruments[name] = (instruments[name] + added[name.removeprefix("own ")]) * usable[:, None]
@@ -96,7 +105,7 @@ def regress(
 
     evidence = {}
     for source, (term, outcome) in zip(
-        sources, _hold_constant(x, z, list(questions.values()), cells), strict=True
+        sources, _hold_constant(x, z, list(specifications.values()), cells), strict=True
     ):
         baseline = baselines[source]
         pairs = baseline.series.pairs(paired).sum(axis=0) * baseline.pairs.any(axis=0)
@@ -181,7 +190,7 @@ class Columns:
 
 
 def _hold_constant(
-    x: Columns, z: Columns, questions: Sequence[Question], cells: Groups
+    x: Columns, z: Columns, specifications: Sequence[Specification], cells: Groups
 ) -> Iterator[tuple[Term, Floats]]:
     """Equation 7: each question's term and outcome, less what its covariates explain. x starts with u."""
     ridge = RIDGE * np.mean(x.values[:, 1] ** 2) + 1e-12
@@ -190,16 +199,16 @@ def _hold_constant(
     for rows in cells.slices:
         products = z.values[rows].T @ x.values[rows]
         x_parts, z_parts = [], []
-        for question in questions:
-            w, v = x.places(question.held), z.places(question.held)
-            own_x, own_z = x.places(["", question.curves]), z.places([question.instruments])
+        for specification in specifications:
+            w, v = x.places(specification.held), z.places(specification.held)
+            own_x, own_z = x.places(["", specification.curves]), z.places([specification.instruments])
             inverse = np.linalg.inv(products[v][:, w] + ridge * np.eye(len(w)))
             x_parts.append(of_x[:, own_x] - of_x[:, w] @ inverse @ products[v][:, own_x])
             z_parts.append(of_z[:, own_z] - of_z[:, v] @ (products[own_z][:, w] @ inverse).T)
         x_recipes.append(np.hstack(x_parts))
         z_recipes.append(np.hstack(z_parts))
     both = (
-        np.hsplit(side.mixtures(recipes, cells), len(questions))
+        np.hsplit(side.mixtures(recipes, cells), len(specifications))
         for side, recipes in ((x, x_recipes), (z, z_recipes))
     )
     for curves, instruments in zip(*both, strict=True):

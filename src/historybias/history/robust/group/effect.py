@@ -9,16 +9,16 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import ratio
-from historybias.history.robust.basis import Candidates
-from historybias.history.robust.inference import Inference, Profile, infer, spanning
-from historybias.history.robust.pooling import (
+from historybias.history.robust.group.inference import Inference, Profile, infer, spanning
+from historybias.history.robust.group.pooling import (
     TRIALS_PER_DF,
     Pool,
     Search,
     best_instruments,
     participant_weights,
 )
-from historybias.history.robust.sums import Sums
+from historybias.history.robust.preparation.basis import Candidates
+from historybias.history.robust.regression.sums import Sums
 
 WHOLE = np.ones((1, 1))  # The contrast that takes the only cell as it is.
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.batch import Baseline, Batch, Series
-from historybias.history.robust.groups import Groups
-from historybias.history.robust.sequence import SAME
-from historybias.history.robust.study import RIVALS
-from historybias.history.robust.windows import NEAR, Window, running_totals
+from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.sequence import SAME
+from historybias.history.robust.preparation.study import RIVALS
+from historybias.history.robust.preparation.windows import NEAR, Window, running_totals
+from historybias.history.robust.regression.batch import Baseline, Batch, Series
 
 FEWEST_TWINS, MOST_TWINS = 4, 12
 _SEARCHED = 24  # Trials on each side, in the order of their stimuli.

@@ -13,12 +13,12 @@ from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
 from historybias.common.tidy import Columns, stack, unused_name
 from historybias.history.robust import decisions
-from historybias.history.robust.designs import Design, Factor, designs
-from historybias.history.robust.effect import Effect
 from historybias.history.robust.estimation import Findings, Question
-from historybias.history.robust.inference import Inference, spanning
-from historybias.history.robust.influence import Errors, fit_errors
-from historybias.history.robust.study import SOURCES, Study
+from historybias.history.robust.group.effect import Effect
+from historybias.history.robust.group.inference import Inference, spanning
+from historybias.history.robust.preparation.influence import Errors, fit_errors
+from historybias.history.robust.preparation.study import SOURCES, Study
+from historybias.history.robust.questions.designs import Design, Factor, designs
 
 WIDTH_FIXED_BY = 12.0  # This much chi-square of other evidence cuts the price of the search by a factor e.
 

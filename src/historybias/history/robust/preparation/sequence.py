@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints, Waves
-from historybias.history.robust.axis import Axis, waves
-from historybias.history.robust.groups import Groups
-from historybias.history.robust.windows import NEAR
+from historybias.history.robust.preparation.axis import Axis, waves
+from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.windows import NEAR
 from historybias.trials.table import Trials
 
 BEYOND_CHANCE = 3.0  # Standard errors.

@@ -10,14 +10,15 @@ from historybias.common.tidy import Columns, stack
 from historybias.history.curves import folded_error, shuffled_neighbours
 from historybias.history.description import Wanted
 from historybias.history.result import DIFFERENCE
-from historybias.history.robust import accounting, decisions
-from historybias.history.robust.conditions import Split
-from historybias.history.robust.controls import controls
-from historybias.history.robust.describing import descriptive_tables
-from historybias.history.robust.effect import Effect
+from historybias.history.robust import decisions
 from historybias.history.robust.estimation import Findings, Question
-from historybias.history.robust.free_curve import FreeCurve
-from historybias.history.robust.study import SOURCES
+from historybias.history.robust.group.effect import Effect
+from historybias.history.robust.group.free_curve import FreeCurve
+from historybias.history.robust.preparation.study import SOURCES
+from historybias.history.robust.questions import accounting
+from historybias.history.robust.questions.conditions import Split
+from historybias.history.robust.questions.controls import controls
+from historybias.history.robust.questions.describing import descriptive_tables
 
 Effects = Mapping[Question, Effect]
 

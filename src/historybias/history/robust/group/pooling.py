@@ -8,9 +8,9 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import FEWEST_PARTICIPANTS, ratio
-from historybias.history.robust.basis import Candidates
-from historybias.history.robust.inference import Profile
-from historybias.history.robust.sums import Sums
+from historybias.history.robust.group.inference import Profile
+from historybias.history.robust.preparation.basis import Candidates
+from historybias.history.robust.regression.sums import Sums
 
 HALF_WEIGHT = 0.125  # A participant with this share of the median precision counts half.
 TRIALS_PER_DF = 4  # A sandwich variance rests on the few trials whose instrument and error are both large.

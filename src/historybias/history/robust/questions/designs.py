@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.stats import ratio
-from historybias.history.robust.influence import FEWEST_TRIALS
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS
 from historybias.trials.table import Trials
 
 MOST_CELLS = 64

@@ -8,7 +8,7 @@ import numpy as np
 
 from historybias.common.arrays import Floats, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.axis import LINEAR_ARC, Axis
+from historybias.history.robust.preparation.axis import LINEAR_ARC, Axis
 from historybias.observers.shapes import dog, dovm, dovm_peak
 
 HARMONICS = (14, 20, 28, 40, 52)  # More of them follow a narrower curve, and take longer.

@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
-from historybias.history.robust import windows
-from historybias.history.robust.axis import Axis, waves
-from historybias.history.robust.groups import Groups
-from historybias.history.robust.own_part import MOST_ORDER, TRIALS_PER_ORDER, own_part
-from historybias.history.robust.windows import SHORTEST_DRIFT_BLOCK, running_totals
+from historybias.history.robust.preparation import windows
+from historybias.history.robust.preparation.axis import Axis, waves
+from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.own_part import MOST_ORDER, TRIALS_PER_ORDER, own_part
+from historybias.history.robust.preparation.windows import SHORTEST_DRIFT_BLOCK, running_totals
 
 RIVALS = {"stimulus": "response", "response": "stimulus"}
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from historybias.common.arrays import Ints
-from historybias.history.robust.batch import Baseline, Batch
-from historybias.history.robust.effect import WHOLE
 from historybias.history.robust.estimation import Findings
-from historybias.history.robust.inference import Inference, infer
-from historybias.history.robust.pooling import Pool, Search
-from historybias.history.robust.regression import Evidence, Term
-from historybias.history.robust.study import SOURCES
-from historybias.history.robust.sums import collect
-from historybias.history.robust.windows import NEAR, SHORTEST_DRIFT_BLOCK, Window
+from historybias.history.robust.group.effect import WHOLE
+from historybias.history.robust.group.inference import Inference, infer
+from historybias.history.robust.group.pooling import Pool, Search
+from historybias.history.robust.preparation.study import SOURCES
+from historybias.history.robust.preparation.windows import NEAR, SHORTEST_DRIFT_BLOCK, Window
+from historybias.history.robust.regression.batch import Baseline, Batch
+from historybias.history.robust.regression.solving import Evidence, Term
+from historybias.history.robust.regression.sums import collect
 
 CONTROLS = ("next", "shuffled", "distant")
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust import windows
-from historybias.history.robust.influence import Errors
-from historybias.history.robust.study import Study
-from historybias.history.robust.windows import SHORTEST_BLOCK, Window, running_totals
+from historybias.history.robust.preparation import windows
+from historybias.history.robust.preparation.influence import Errors
+from historybias.history.robust.preparation.study import Study
+from historybias.history.robust.preparation.windows import SHORTEST_BLOCK, Window, running_totals
 
 # Participants share their covariates' coefficients within batches of about this many trials.
 BATCH_TRIALS = 50_000

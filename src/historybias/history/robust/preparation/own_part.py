@@ -3,8 +3,8 @@
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints, Waves
-from historybias.history.robust.axis import Axis
-from historybias.history.robust.groups import Groups, Smoother
+from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.groups import Groups, Smoother
 
 MOST_ORDER = 4
 TRIALS_PER_ORDER = 45

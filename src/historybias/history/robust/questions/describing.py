@@ -10,12 +10,12 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
 from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted
-from historybias.history.robust import accounting
-from historybias.history.robust.conditions import Split
-from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.estimation import Findings, Question
-from historybias.history.robust.influence import Errors
-from historybias.history.robust.study import SOURCES, Study
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.preparation.influence import Errors
+from historybias.history.robust.preparation.study import SOURCES, Study
+from historybias.history.robust.questions import accounting
+from historybias.history.robust.questions.conditions import Split
 
 _LEAST_LEFT = 0.05  # Where less of a pull survives the correction, scaling it up would only magnify noise.
 

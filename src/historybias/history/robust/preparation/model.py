@@ -6,8 +6,8 @@ from typing import Self
 
 from historybias.common.errors import InputError
 from historybias.common.options import number, one_of
-from historybias.history.robust.axis import Axis
-from historybias.history.robust.basis import HARMONICS, LINEAR_PEAKS, WIDEST_PEAK, narrowest_peak
+from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.basis import HARMONICS, LINEAR_PEAKS, WIDEST_PEAK, narrowest_peak
 from historybias.observers.shapes import dovm_peak, dovm_width
 
 CIRCULAR_SHAPES = ("dovm", "dog", "sine", "free")

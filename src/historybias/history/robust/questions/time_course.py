@@ -11,11 +11,11 @@ from historybias.common.stats import ALPHA, ratio
 from historybias.common.tidy import Columns, stack
 from historybias.history.averages import Average
 from historybias.history.fades import fit_fades
-from historybias.history.robust.effect import WHOLE, Effect
 from historybias.history.robust.estimation import Findings, Question
-from historybias.history.robust.pooling import Pool
-from historybias.history.robust.sums import Sums
-from historybias.history.robust.windows import NEAR
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.pooling import Pool
+from historybias.history.robust.preparation.windows import NEAR
+from historybias.history.robust.regression.sums import Sums
 from historybias.history.verdict import SOURCES
 
 LAST_LAGS = (1, 2, 3, 5, 9, 20, 40)  # Of each bin. Effects are weaker further back, so bins are wider.

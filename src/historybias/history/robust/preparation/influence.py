@@ -8,8 +8,8 @@ import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.axis import Axis, waves
-from historybias.history.robust.groups import Groups, Smoother
+from historybias.history.robust.preparation.axis import Axis, waves
+from historybias.history.robust.preparation.groups import Groups, Smoother
 from historybias.observers.shapes import dovm
 from historybias.trials.table import Trials
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
-from historybias.history.robust.influence import FEWEST_TRIALS
-from historybias.history.robust.study import Study
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS
+from historybias.history.robust.preparation.study import Study
 
 _MOSTLY_GUESSES = 0.5
 _GUESSING = "responses are unrelated to the stimulus"

@@ -7,12 +7,12 @@ import numpy as np
 
 from historybias.common.arrays import Floats
 from historybias.common.stats import ALPHA
-from historybias.history.robust.basis import Candidates
-from historybias.history.robust.effect import WHOLE, Effect
-from historybias.history.robust.inference import tube
-from historybias.history.robust.pooling import Pool, Search, participant_weights
-from historybias.history.robust.study import Study
-from historybias.history.robust.sums import Sums
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.inference import tube
+from historybias.history.robust.group.pooling import Pool, Search, participant_weights
+from historybias.history.robust.preparation.basis import Candidates
+from historybias.history.robust.preparation.study import Study
+from historybias.history.robust.regression.sums import Sums
 
 _POINTS = 45
 _LEAST_INFORMATION = 1e-4  # As a share of the most that any mixture of the basis curves has.
