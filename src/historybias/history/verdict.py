@@ -137,7 +137,7 @@ def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
         doubted := found(effects, column="p_without_drift") - named - {"overall"}
     ):
         sentences.append(
-            "Errors drift from trial to trial, and these data cannot tell that from a pull of the previous "
+            "Errors may drift over trials, and these data cannot tell that from a pull of the previous "
             f"{' or '.join(sorted(doubted))}."
         )
     return sentences

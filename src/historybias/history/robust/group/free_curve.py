@@ -91,5 +91,5 @@ def _standard_errors(pool: Pool) -> tuple[Floats, float]:
     return np.where(error[0] > 0, error[0], np.nan), float(np.median(np.nan_to_num(df[0], nan=1.0)))
 
 
-def _p_value(statistics: Floats, df: float, length: float) -> float:
+def _p_value(statistics: Floats, df: float, length: Floats | float) -> float:
     return float(tube(np.fmax.reduce(np.abs(statistics)), np.array(df), length))

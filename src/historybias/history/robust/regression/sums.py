@@ -61,7 +61,7 @@ class Sums:
 
     def recombined(self, matrix: Floats) -> Self:
         """As if every set of instruments had been multiplied by `matrix`."""
-        each = np.kron(np.eye(self.score.shape[-1] // len(matrix)), matrix)
+        each = np.kron(np.eye(self.score.shape[-1] // len(matrix)), matrix).astype(np.float64)
         return replace(self._times(each), information=matrix.T @ self.information)
 
     def _times(self, matrix: Floats) -> Self:
