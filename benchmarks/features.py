@@ -152,6 +152,7 @@ FEATURES = {
     "Default analysis": (analysis(compared=True), (*STUDIES[:2], 1000, STUDIES[2])),
     "Published analysis": (analysis(compared=True, method="sheehan2023"), (*STUDIES[:2], 1000, STUDIES[2])),
     "Read and analyse 0.1, 1 and 10 million trials": (reading_and_analysis, (278, 2778, 27778)),
+    "60 lags, with bins and fades": (analysis(lags=60), STUDIES[:2]),
     "7 lags": (analysis(lags=7), STUDIES),
     "Transitions of 2 conditions": (
         analysis(dict.fromkeys("ab", OBSERVER), read={"condition": "condition"}, by="transition"),

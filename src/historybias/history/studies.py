@@ -12,7 +12,7 @@ from scipy.special import chdtrc, ndtr, stdtr
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
-from historybias.common.stats import ALPHA, Z_95, t_95
+from historybias.common.stats import ALPHA, Z_95, holm, t_95
 from historybias.common.tidy import Row
 from historybias.common.wording import listed
 from historybias.history.result import ESTIMATE, HistoryResult
@@ -211,14 +211,13 @@ def _summarise(estimates: pd.DataFrame, keys: list[str], name: str) -> tuple[pd.
 
 def _verdict(effects: pd.DataFrame, count: int, unit: str) -> str:
     rows = effects[effects["lag"] == 1].sort_values("p_value").to_dict("records")
-    sentences, clear = [], True
-    for place, row in enumerate(rows):
-        clear = clear and row["p_value"] < ALPHA / (len(rows) - place)  # Holm's method
+    sentences = []
+    for row, corrected in zip(rows, holm(np.array([row["p_value"] for row in rows])), strict=True):
         size, subject = display.estimate(row, unit), _SUBJECTS[row["source"]]
         direction = "drawn toward" if row["amplitude"] > 0 else "pushed away from"
         sentences.append(
             f"Reports were {direction} {subject} ({size})."
-            if clear
+            if corrected < ALPHA
             else f"No mean pull of {subject} was found ({size})."
         )
     if differing := [row["source"] for row in rows if row["p_heterogeneity"] < ALPHA / len(rows)]:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from historybias.common.stats import ALPHA
-from historybias.results import display
+from historybias.results.display import estimate, interval
 
 Estimate = Mapping[Any, Any]
 
@@ -79,7 +79,7 @@ def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bo
 def _on_planned(planned: pd.DataFrame, unit: str) -> list[str]:
     sentences = []
     for row in planned.to_dict("records"):
-        size = f" ({_size(row, _per_unit(row, unit), 'estimate')})"
+        size = f" ({estimate(row, _per_unit(row, unit), 'estimate')})"
         if _untested(row):
             outcome = "could not be made"
         elif row["p_value"] < ALPHA:
@@ -117,8 +117,8 @@ def _on_older_trials(bins: pd.DataFrame, fades: pd.DataFrame) -> list[str]:
 
 def _fade(row: Estimate) -> str:
     value, low, high = (f"{row[f'time_constant{end}']:.2g}" for end in ("", "_ci_low", "_ci_high"))
-    interval = f"{low} or more" if high == "inf" else f"{low} to {float(high):g}"
-    return f"the {row['direction']} fades with a time constant of {float(value):g} trials, 95% CI {interval}"
+    ends = f"{low} or more" if high == "inf" else f"{low} to {float(high):g}"
+    return f"the {row['direction']} fades with a time constant of {float(value):g} trials, 95% CI {ends}"
 
 
 def _per_unit(row: Estimate, unit: str) -> str:
@@ -150,12 +150,12 @@ def _pull(row: Estimate, tables: Mapping[str, pd.DataFrame], unit: str) -> str:
         # Where the overall curve has several lobes, one direction holds only at some distances.
         lobed = _at_lag_one(tables["effects"])["overall"].get("misfit")
         where = f" at distances near {row['peak_distance']:.3g} {unit}" if lobed else ""
-        return f"{_direction(row['amplitude'])} {name}{where} ({_size(row, unit)})"
+        return f"{_direction(row['amplitude'])} {name}{where} ({estimate(row, unit)})"
     curves = tables["free_curves"]
     lobes = curves[curves["lobe"] & (curves["source"] == row["source"])].to_dict("records")
     return " and ".join(
         f"{_direction(lobe['height'])} {'it' if index else name} at distances near "
-        f"{lobe['distance']:.3g} {unit} ({_interval(lobe, unit, 'height')}, from the free curve)"
+        f"{lobe['distance']:.3g} {unit} ({interval(lobe, unit, 'height')}, from the free curve)"
         for index, lobe in enumerate(lobes)
     )
 
@@ -168,7 +168,8 @@ def _on_sources(
         return ["These data cannot show whether there is a history bias: no effect could be tested."]
     if not named:
         sentences = [
-            f"No history bias was found, allowing for three tests (overall {_size(overall, unit)}). "
+            "No history bias was found, allowing for three tests "
+            f"(overall {estimate(overall, unit)}). "
             "That does not show that there is none: one within the interval remains possible."
         ]
         if any(row["p_value"] < ALPHA for row in first.values()):
@@ -177,7 +178,7 @@ def _on_sources(
             _not_found(source, first[source], unit) for source in sources if _untested(first[source])
         ]
     if named == {"overall"}:
-        sizes = "; ".join(f"{source} {_size(first[source], unit)}" for source in sources)
+        sizes = "; ".join(f"{source} {estimate(first[source], unit)}" for source in sources)
         return [
             f"There is a history bias, but these data cannot tell its source ({sizes}).",
             f"Overall, reports were {pulls['overall']}.",
@@ -196,7 +197,7 @@ def _not_found(source: str, row: Estimate, unit: str) -> str:
     if _untested(row):
         return f"These data cannot measure an effect of the previous {source}."
     return (
-        f"No effect of the previous {source} was found ({_size(row, unit)}), "
+        f"No effect of the previous {source} was found ({estimate(row, unit)}), "
         "though one within that interval remains possible."
     )
 
@@ -206,9 +207,9 @@ def _on_inducer(row: Estimate, tested: int, unit: str) -> str:
     if _untested(row):
         return f"These data cannot measure a pull of {row['source']}{when}."
     if row["p_value"] < ALPHA / tested:
-        return f"Reports were {_direction(row['amplitude'])} {row['source']}{when} ({_size(row, unit)})."
+        return f"Reports were {_direction(row['amplitude'])} {row['source']}{when} ({estimate(row, unit)})."
     allowing = f", allowing for {tested} inducers" if tested > 1 else ""
-    return f"No pull of {row['source']}{when} was found{allowing} ({_size(row, unit)})."
+    return f"No pull of {row['source']}{when} was found{allowing} ({estimate(row, unit)})."
 
 
 def _on_comparisons(table: pd.DataFrame, noun: str, word: Callable[[Estimate], tuple[str, str]]) -> str:
@@ -228,12 +229,12 @@ def _on_comparisons(table: pd.DataFrame, noun: str, word: Callable[[Estimate], t
 
 
 def _contrast(row: Estimate, unit: str) -> tuple[str, str]:
-    size = _size(row, _per_unit(row, unit), "difference")
+    size = estimate(row, _per_unit(row, unit), "difference")
     return f"the {row['source']} effect differs by {row['factor']}", f"{row['contrast']}: {size}"
 
 
 def _trend(row: Estimate, unit: str) -> tuple[str, str]:
-    size = _size(row, f"{unit} per unit", "change")
+    size = estimate(row, f"{unit} per unit", "change")
     return f"the {row['source']} effect changes with {row['moderator']}", size
 
 
@@ -243,15 +244,3 @@ def _untested(row: Estimate) -> bool:
 
 def _direction(amplitude: float) -> str:
     return "drawn toward" if amplitude > 0 else "pushed away from"
-
-
-def _size(row: Estimate, unit: str, column: str = "amplitude") -> str:
-    if _untested(row):
-        return "not testable"
-    return f"{_interval(row, unit, column)}, {display.p_statement(row['p_value'])}"
-
-
-def _interval(row: Estimate, unit: str, column: str) -> str:
-    decimals = display.decimals_for(max(abs(row["ci_low"]), abs(row["ci_high"])))
-    value, low, high = (display.number(row[name], decimals) for name in (column, "ci_low", "ci_high"))
-    return f"{value} {unit}, 95% CI {low} to {high}"

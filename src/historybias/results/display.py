@@ -36,9 +36,14 @@ def estimate(row: Mapping[Any, Any], unit: str, column: str = "amplitude") -> st
     """An estimate for a sentence: "2.10 deg, 95% CI 1.20 to 3.00, p < 0.001"."""
     if math.isnan(row["p_value"]):
         return "not testable"
+    return f"{interval(row, unit, column)}, {p_statement(row['p_value'])}"
+
+
+def interval(row: Mapping[Any, Any], unit: str, column: str) -> str:
+    """The same without its p-value."""
     decimals = decimals_for(max(abs(row["ci_low"]), abs(row["ci_high"])))
     value, low, high = (number(row[name], decimals) for name in (column, "ci_low", "ci_high"))
-    return f"{value} {unit}, 95% CI {low} to {high}, {p_statement(row['p_value'])}"
+    return f"{value} {unit}, 95% CI {low} to {high}"
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
