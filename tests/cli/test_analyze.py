@@ -100,3 +100,14 @@ def test_the_papers_data_show_attraction_to_the_response(public_data, tmp_path):
     effects = pd.read_csv(tmp_path / "effects.csv", index_col="source")
     assert effects.loc["response", "amplitude"] == pytest.approx(3, abs=1)
     assert effects.loc["stimulus", "ci_low"] < 0 < effects.loc["stimulus", "ci_high"]
+
+
+def test_a_range_of_distances_is_written_with_a_colon(tmp_path):
+    hb.simulate(hb.CurveObserver(3), 2, 100, seed=0).table.to_csv(tmp_path / "a.csv")
+    options = (
+        "--stimulus stimulus --response response --participant participant --period 180 --no-sensitivity"
+    )
+    command = ["analyze", str(tmp_path / "a.csv"), *options.split(), "--out", str(tmp_path / "out")]
+    assert main([*command, "--bias-range", "5:35", "--keep-trials"]) == 0
+    assert hb.load(tmp_path / "out").settings["bias_range"] == [5, 35]
+    assert (tmp_path / "out" / "trials.csv").exists()

@@ -66,7 +66,7 @@ def analyze(
     assigned: Sequence[str] = (),
     inducer_lag: int = 0,
     window: float | None = None,
-    bias_range: tuple[float, float] | None = None,
+    bias_range: tuple[float, float] | str | None = None,
     keep_trials: bool = False,
     sensitivity: bool = False,
     check_design: bool = False,
@@ -110,8 +110,8 @@ def analyze(
     window
         The width of the window that the drawn curves average over. Without it, a fifteenth of their axis.
     bias_range
-        The smallest and largest distance for the model-free bias. Without it, up to a quarter of the period,
-        or every distance on a line.
+        The smallest and largest distance for the model-free bias, as a pair or written like 5:35. Without
+        it, up to a quarter of the period, or every distance on a line.
     keep_trials
         Also give each trial's distances, corrected error and weight, as for a mixed model. They are then
         saved with the result.

@@ -1,8 +1,9 @@
 """What the corrected errors show with no fitted shape: curves, the model-free bias, and their scatter."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ class Wanted:
     """The options of `analyze` that change only the description."""
 
     window: float | None = None
-    bias_range: Sequence[float] | None = None
+    bias_range: Any = None
     keep_trials: bool = False
 
     def checked(self, trials: Trials) -> "Wanted":
@@ -83,9 +84,14 @@ class Wanted:
             raise InputError(
                 f"window is {window:g}. Give a width from {furthest / 500:.3g} to {furthest:.3g}."
             )
+        if isinstance(ends, str):
+            with suppress(ValueError):
+                ends = [float(end) for end in ends.split(":")]
         if ends is not None:
             if np.shape(ends) != (2,):
-                raise InputError(f"bias_range is {ends!r}. Give the smallest and the largest distance.")
+                raise InputError(
+                    f"bias_range is {ends!r}. Give the smallest and the largest distance, like 5:35."
+                )
             ends = [number("An end of bias_range", end) for end in ends]
             if not 0 <= ends[0] <= ends[1] <= slack:
                 raise InputError(

@@ -66,4 +66,6 @@ def _carried(batch: Batch, errors: Waves, paired: Window, ring: Window) -> Float
         for window, size in zip((paired, ring), sizes, strict=True)
     ]
     carried = ring.sum(running_totals(errors)) * (nearness[0] - nearness[1])
-    return np.asarray(batch.study.basis.curves(carried) * units.each_row(ratio(sizes[0], sizes[1], 0.0))[:, None])
+    return np.asarray(
+        batch.study.basis.curves(carried) * units.each_row(ratio(sizes[0], sizes[1], 0.0))[:, None]
+    )
