@@ -60,6 +60,11 @@ class Person:
             if (others := [other for other in range(first, last + 1) if other != lag])
             for name in both
         ]
+        if 2 <= lag <= 4:
+            relative = np.vstack([np.zeros(len(self.series)), self.waves["response"][:-1]]) / self.current
+            pulls = [part @ curve for part in (relative.imag, relative.real) for curve in self.series.T[:3]]
+            modulated = np.column_stack([pull * wave for pull in pulls for wave in self.bias_terms.T[1:5]])
+            held.append((residual(modulated, self.bias_terms), modulated))
         x, z = both["response" if source == "response" else "stimulus"]
         if source != "overall":
             z = self.term(f"own {source}", [lag], ring)[1]

@@ -32,7 +32,7 @@ WIDTHS_DIFFER_P = 0.1
 
 DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
 DRIFT_IMBALANCE = 1.25  # By chance, drift may seem this much larger in one source than in the other.
-LATER_STIMULI = 4
+LATER_STIMULI = 2
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 
@@ -88,9 +88,9 @@ def _one_sided(pool: Pool) -> float:
     return float(stdtr(df, -ratio(pool.amplitudes, error)).item())
 
 
-def later_stimuli_pull(later: Effect, overall: Effect) -> bool:
+def later_stimuli_pull(later: Effect) -> bool:
     """No history can do that. Something unnamed, such as blocks of different ranges, shapes both."""
-    p_value = _one_sided(later.pool.at(overall.search.best))
+    p_value = _one_sided(later.pool.at(int(later.candidates.penalties.argmin())))
     return 2 * min(p_value, 1 - p_value) < HIDDEN_BLOCKS_P
 
 

@@ -87,7 +87,7 @@ def estimate_lag_one(trials: Trials, model: Model) -> Findings:
     drift = Drift.of(effects)
     later = ("overall", -decisions.LATER_STIMULI)
     hidden_blocks = study.sequence.autocorrelated and decisions.later_stimuli_pull(
-        measure(study, study.errors, [later])[later], effects["overall"]
+        measure(study, study.errors, [later])[later]
     )
     # Steps 7 and 8 read the findings: `Findings.free_curve`, and `found` in history/verdict.py.
     return Findings(study, effects, drift, hidden_blocks)

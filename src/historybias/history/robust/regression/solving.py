@@ -20,6 +20,7 @@ from historybias.history.robust.regression import nearness
 from historybias.history.robust.regression.batch import Baseline, Batch
 
 RIDGE = 2.0  # In trials' worth of evidence that a covariate does nothing. It lets few trials afford them all.
+MODULATED_CURVES = 3
 LEAST_UNIQUE_SHARE = 0.1  # An inducer with less than this of its own is a copy of what is held constant.
 
 
@@ -145,6 +146,21 @@ def _other_lags(
             if nearest <= lag <= furthest:
                 term = Term(*(part - own[:, :count] for part, own in zip(term, at_lag[source], strict=True)))
             yield f"{source} from lag {nearest}", term
+    if RECENT[0] <= lag <= RECENT[1]:
+        yield "response at lag 1, by stimulus", _modulated_pull(batch)
+
+
+def _modulated_pull(batch: Batch) -> Term:
+    """How the previous response's pull changes with the present stimulus, as with a cardinal bias.
+
+    That response carries the few trials before it, so what is left of its pull would pass for theirs.
+    """
+    study = batch.study
+    relative = batch.earlier(1, 1).sum(batch.whole("response").totals) * batch.frame
+    pulls = np.hstack([study.basis.curves(relative * turn, MODULATED_CURVES) for turn in (1, 1j)])
+    along = study.axis.smooth_terms(batch.sources.phases["stimulus"][batch.rows], 2)[:, 1:]
+    curves = (pulls.T[:, None] * along.T).reshape(-1, len(pulls)).T
+    return Term(curves, curves)
 
 
 def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline | None:
