@@ -21,6 +21,7 @@ from historybias.history.robust.preparation.basis import narrowest_peak
 from historybias.history.robust.preparation.influence import Errors
 from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
 from historybias.history.robust.preparation.windows import FAR, NEAR, RECENT, extrapolation
+from historybias.history.robust.regression.sums import Reading
 
 # Each is the p-value below which the data are taken to show the thing. Those for drift are one-sided.
 SLOW_DRIFT_P = 0.025
@@ -52,8 +53,11 @@ class Drift:
     def of(cls, effects: Mapping[str, Effect]) -> Self:
         """Drift looks like attraction to responses with as much repulsion from stimuli."""
         overall, stimulus, response = (effects[source] for source in SOURCES)
-        slow = _one_sided(response.pool_of((0, 1, 0)).at(response.search.best)) < SLOW_DRIFT_P
-        recent = {"stimulus": stimulus.pool_of((0, 0, -1)), "response": response.pool_of((0, 0, 1))}
+        slow = _one_sided(response.pool_of(Reading(0, slow_step=1)).at(response.search.best)) < SLOW_DRIFT_P
+        recent = {
+            "stimulus": stimulus.pool_of(Reading(0, fast_step=-1)),
+            "response": response.pool_of(Reading(0, fast_step=1)),
+        }
         opposed = max(_one_sided(pool.at(effects[source].search.best)) for source, pool in recent.items())
         if not opposed < FAST_DRIFT_P_IN_DOUBT:
             return cls(slow)
@@ -73,13 +77,17 @@ class Drift:
     def __bool__(self) -> bool:
         return self.slow or self.fast
 
-    def allowances(self, source: str, lag: int) -> list[Sequence[float]]:
+    def allowances(self, source: str, lag: int) -> list[Reading]:
         """Equation 12. A slow change may also be a response that pulls for long, hence the second."""
-        allowances: list[Sequence[float]] = []
+        allowances: list[Reading] = []
         if self.slow:
-            allowances += [(1, -DRIFT_LEFT * extrapolation(lag, NEAR, FAR), 0), (1, 1, 0)]
+            allowances += [
+                Reading(slow_step=-DRIFT_LEFT * extrapolation(lag, NEAR, FAR)),
+                Reading(slow_step=1),
+            ]
         if self.fast:
-            allowances += [(1, 0, -DRIFT_LEFT * self.shares[source] * (1 + extrapolation(lag, RECENT, NEAR)))]
+            steps = self.shares[source] * (1 + extrapolation(lag, RECENT, NEAR))
+            allowances += [Reading(fast_step=-DRIFT_LEFT * steps)]
         return allowances
 
 

@@ -18,7 +18,7 @@ from historybias.history.robust.group.pooling import (
     participant_weights,
 )
 from historybias.history.robust.preparation.basis import Candidates
-from historybias.history.robust.regression.sums import Sums
+from historybias.history.robust.regression.sums import Reading, Sums
 
 WHOLE = np.ones((1, 1))  # The contrast that takes the only cell as it is.
 
@@ -37,7 +37,7 @@ class Effect:
     largest_error
         A standard error over this leaves every possible amplitude open, so nothing has been measured.
     allowances
-        Other mixtures of the scores that drift makes as credible. Intervals span them all.
+        Other readings that drift makes as credible. Intervals span them all.
     own_widths
         Whether each cell has a width of its own.
     """
@@ -49,7 +49,7 @@ class Effect:
     pool: Pool
     search: Search
     largest_error: float
-    allowances: Sequence[Sequence[float]] = ()
+    allowances: Sequence[Reading] = ()
     own_widths: bool = False
 
     @classmethod
@@ -72,8 +72,8 @@ class Effect:
             replace(self.sums, information=0 * self.sums.information), self.candidates, self.largest_error
         )
 
-    def pool_of(self, mixture: Sequence[float]) -> Pool:
-        return Pool.of(self.sums.mixed(mixture), self.weights, self.candidates.coordinates)
+    def pool_of(self, reading: Reading) -> Pool:
+        return Pool.of(self.sums.mixed(reading), self.weights, self.candidates.coordinates)
 
     @cached_property
     def _readings(self) -> list[Pool]:

@@ -1,4 +1,4 @@
-"""Step 7: the bias curve with no shape assumed, and whether the fitted one agrees (equation 16)."""
+"""Step 7, Equation 16: the bias curve with no shape assumed, and whether the fitted one agrees."""
 
 from dataclasses import dataclass, replace
 from typing import Self

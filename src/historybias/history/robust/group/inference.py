@@ -63,7 +63,7 @@ class Inference:
 
 
 def infer(profile: Profile, family: int = 1) -> Inference:
-    """Equations 13 and 14, with Sidak's correction for a `family` of that many tests."""
+    """Equation 13 and Equation 14, with Sidak's correction for a `family` of that many tests."""
     with np.errstate(divide="ignore", invalid="ignore"):
         error = np.where(profile.standard_error > 0, profile.standard_error, np.nan)
         dispersion = (error**2 / profile.variances[:, profile.best])[:, None]

@@ -135,7 +135,7 @@ def fit_errors(
 
 
 def _fit(errors: Floats, smoother: Smoother, rough: _RoughPull, axis: Axis, response_step: float) -> _Fit:
-    """Equations 1 and 2, by expectation-maximisation."""
+    """Equation 1, by expectation-maximisation, and then Equation 2."""
     units, space = smoother.groups, axis.space
     bias = units.each_row(_centres(errors, units, axis))
     distance = np.abs(space.wrap(errors - bias))

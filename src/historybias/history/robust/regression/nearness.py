@@ -1,4 +1,4 @@
-"""What a source's instrument needs besides, where the order of the stimuli is not random (equation 18).
+"""Equation 18: what a source's instrument needs besides, where the order of the stimuli is not random.
 
 The earlier trial's stimulus is then nearer to this one than the baseline's stimuli are, or further away.
 Whatever makes errors alike at like stimuli would then pass for a pull.

@@ -198,37 +198,43 @@ class Columns:
     def places(self, names: Iterable[str]) -> Ints:
         return np.concatenate([np.flatnonzero(self._names == name) for name in names])
 
-    def mixtures(self, recipes: Sequence[Floats], cells: Groups) -> Floats:
+    def mixtures(self, coefficients: Sequence[Floats], cells: Groups) -> Floats:
         """New columns, made by each cell's own matrix of coefficients."""
         return np.hstack(
-            [recipe.T @ self.values[rows].T for recipe, rows in zip(recipes, cells.slices, strict=True)]
+            [own.T @ self.values[rows].T for own, rows in zip(coefficients, cells.slices, strict=True)]
         ).T
 
 
 def _hold_constant(
     x: Columns, z: Columns, specifications: Sequence[Specification], cells: Groups
 ) -> Iterator[tuple[Term, Floats]]:
-    """Equation 7: each question's term and outcome, less what its covariates explain. x starts with u."""
+    """Each source's term and outcome, less what its covariates explain. The first column of x is u."""
     ridge = RIDGE * np.mean(x.values[:, 1] ** 2) + 1e-12
-    of_x, of_z = np.eye(x.values.shape[1]), np.eye(z.values.shape[1])
-    x_recipes, z_recipes = [], []
+    by_cell = []
     for rows in cells.slices:
         products = z.values[rows].T @ x.values[rows]
-        x_parts, z_parts = [], []
-        for specification in specifications:
-            w, v = x.places(specification.held), z.places(specification.held)
-            own_x, own_z = x.places(["", specification.curves]), z.places([specification.instruments])
-            inverse = np.linalg.inv(products[v][:, w] + ridge * np.eye(len(w)))
-            x_parts.append(of_x[:, own_x] - of_x[:, w] @ inverse @ products[v][:, own_x])
-            z_parts.append(of_z[:, own_z] - of_z[:, v] @ (products[own_z][:, w] @ inverse).T)
-        x_recipes.append(np.hstack(x_parts))
-        z_recipes.append(np.hstack(z_parts))
-    both = (
-        np.hsplit(side.mixtures(recipes, cells), len(specifications))
-        for side, recipes in ((x, x_recipes), (z, z_recipes))
+        by_source = [_coefficients(x, z, products, one, ridge) for one in specifications]
+        by_cell.append([np.hstack(side) for side in zip(*by_source, strict=True)])
+    of_x, of_z = zip(*by_cell, strict=True)
+    all_curves, all_instruments = (
+        np.hsplit(side, len(specifications)) for side in (x.mixtures(of_x, cells), z.mixtures(of_z, cells))
     )
-    for curves, instruments in zip(*both, strict=True):
+    for curves, instruments in zip(all_curves, all_instruments, strict=True):
         yield Term(curves[:, 1:], instruments), curves[:, 0]
+
+
+def _coefficients(
+    x: Columns, z: Columns, products: Floats, source: Specification, ridge: float
+) -> tuple[Floats, Floats]:
+    """Equation 7, as coefficients on the columns of x and of z. `products` is z'x."""
+    u_and_x, own_z = x.places(["", source.curves]), z.places([source.instruments])
+    w, v = x.places(source.held), z.places(source.held)
+    inverse = np.linalg.inv(products[v][:, w] + ridge * np.eye(len(w)))  # Of V'W + lambda.
+    of_x, of_z = np.eye(products.shape[1]), np.eye(products.shape[0])
+    return (
+        of_x[:, u_and_x] - of_x[:, w] @ inverse @ products[v][:, u_and_x],  # X - W inverse V'X, and so for u.
+        of_z[:, own_z] - of_z[:, v] @ inverse.T @ products[own_z][:, w].T,  # Z - V inverse' W'Z.
+    )
 
 
 def _residual(influence: Floats, curves: Floats, cells: Groups) -> Floats:

@@ -1,8 +1,8 @@
-"""Each participant's sums over trials, which are all that the later steps need (equation 8)."""
+"""Equation 8: each participant's sums over trials, which are all that the later steps need."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,17 @@ from historybias.history.robust.regression.batch import Batch, batches
 from historybias.history.robust.regression.solving import Evidence
 
 Key = TypeVar("Key", bound=Hashable)
+
+
+class Reading(NamedTuple):
+    """Equation 12: a weighted sum of the estimate and the two steps that show drift."""
+
+    estimate: float = 1.0
+    slow_step: float = 0.0
+    fast_step: float = 0.0
+
+
+AS_MEASURED = Reading()
 
 
 @dataclass(frozen=True)
@@ -52,11 +63,10 @@ class Sums:
             np.zeros((cells, positions, scores)),
         )
 
-    def mixed(self, weights: Sequence[float] = (1.0,)) -> Self:
-        """With a weighted sum of the effect's scores and those for drift in place of them all."""
+    def mixed(self, reading: Reading = AS_MEASURED) -> Self:
+        """With one reading's scores in place of those of the estimate and the steps."""
         curves = self.information.shape[-1]
-        parts = np.zeros(self.score.shape[-1] // curves)
-        parts[: len(weights)] = weights[: len(parts)]
+        parts = np.array(reading)[: self.score.shape[-1] // curves]
         return self._times((parts[:, None, None] * np.eye(curves)).reshape(-1, curves))
 
     def recombined(self, matrix: Floats) -> Self:
