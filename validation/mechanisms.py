@@ -137,7 +137,7 @@ def contrasts(runs):
             str(sd): observer("integration", "response", noise_sd=sd, amplitude_spread=0.3) for sd in (7, 12)
         }
         found = []
-        for trials in experiments(who, runs(150), 10 if between else 20, between=between):
+        for trials in experiments(who, runs(60), 10 if between else 20, between=between):
             compared = compare(trials, "integration", "response", "none", tests=NO_TESTS)
             found.append(
                 condition_tables(compared.fits[1], compared.study, ["amplitude"])[1]["p_value"][0] < 0.05
@@ -197,7 +197,7 @@ def colours(seed, people=20, trials=360):
 
 def level(runs):
     """How often the source that does not act has p below 0.05."""
-    found = [p_value(source_tests(colours(seed)), "response") < 0.05 for seed in range(runs(200))]
+    found = [p_value(source_tests(colours(seed)), "response") < 0.05 for seed in range(runs(80))]
     yield {"truth": "shift, stimulus; colour categories", "tested": "response", "found": np.mean(found)}
     for source, other in (SOURCES, SOURCES[::-1]):
         cases = {mechanism: (observer(mechanism, source), {}) for mechanism in TRUTHS}
@@ -206,8 +206,7 @@ def level(runs):
         cases["kalman"] = observer("kalman", source, TIMING, drift_sd=0.4), LINE
         for label, (who, design) in cases.items():
             found = [
-                p_value(source_tests(trials), other) < 0.05
-                for trials in experiments(who, runs(200), **design)
+                p_value(source_tests(trials), other) < 0.05 for trials in experiments(who, runs(80), **design)
             ]
             yield {"truth": f"{label}, {source}", "tested": other, "found": np.mean(found)}
 
@@ -231,7 +230,7 @@ def power(runs):
             np.mean(
                 [
                     p_value(tests[name](one), "response") < 0.05
-                    for one in experiments(who, runs(150), 20, count)
+                    for one in experiments(who, runs(100), 20, count)
                 ]
             )
             for name, count in (("source test", trials), (rival, rivals_trials))

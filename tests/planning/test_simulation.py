@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -29,10 +31,10 @@ def test_the_period_only_scales_the_papers_observer(period):
 
 @pytest.mark.parametrize("between", [False, True])
 def test_each_condition_has_its_own_observer(between):
-    trials = hb.simulate(TWO, 40, 400, seed=0, between=between)
+    trials = hb.simulate(TWO, 40, 1200, seed=0, between=between)
     counts = pd.crosstab(trials.table.participant, trials.table.condition)
     assert counts.shape == (80 if between else 40, 2)
-    assert set(counts.to_numpy().ravel()) == ({0, 400} if between else {200})
+    assert set(counts.to_numpy().ravel()) == ({0, 1200} if between else {600})
     found = hb.analyze(trials).conditions.query("source == 'response'").set_index("level")["amplitude"]
     assert found[["short", "long"]].tolist() == pytest.approx([1, 5], abs=0.8)
 
@@ -134,3 +136,19 @@ def test_a_choice_observer_answers_relative_to_a_boundary():
 def test_refusals(observer, options, message):
     with pytest.raises(hb.InputError, match=message):
         hb.simulate(observer, **options)
+
+
+def test_history_observers_load_no_compiler(tmp_path):
+    command = [
+        "simulate",
+        "--prior",
+        "response",
+        "--participants",
+        "1",
+        "--out",
+        str(tmp_path / "trials.csv"),
+    ]
+    code = (
+        f"import sys; from historybias.cli import main; sys.exit(main({command}) or 'numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -7,17 +7,18 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from historybias import ChoiceObserver, CurveObserver, HistoryObserver, InputError, MechanismObserver
+import historybias as hb
 from historybias.cli.options import word_value
 from historybias.design.schedules import labels
 from historybias.planning.experiment import Observers
 from historybias.planning.grid import changed
 
+# By name, so that only the one in use is imported.
 _KINDS = {
-    "curve": CurveObserver,
-    "history": HistoryObserver,
-    "mechanism": MechanismObserver,
-    "choice": ChoiceObserver,
+    "curve": "CurveObserver",
+    "history": "HistoryObserver",
+    "mechanism": "MechanismObserver",
+    "choice": "ChoiceObserver",
 }
 _OBSERVER_HELP = """\
 The kind of observer, if its parameters do not say. Give each parameter as an option, such as \
@@ -52,7 +53,7 @@ def stated_observer(
 ) -> tuple[Observers, dict[str, list[Any]]]:
     """The observer with each parameter's first value, and the parameters that have several."""
     values = _by_name(parameters)
-    make = _KINDS[kind or _kind_of(values)]
+    make = getattr(hb, _KINDS[kind or _kind_of(values)])
     conditions = conditions or list(dict.fromkeys(name.rpartition(".")[0] for name in values if "." in name))
     observer = {label: make() for label in labels(conditions)} or make()
     first = {name: listed[0] for name, listed in values.items()}
@@ -75,8 +76,12 @@ def _by_name(parameters: Mapping[str, Sequence[str]]) -> dict[str, list[Any]]:
 def _kind_of(names: Iterable[str]) -> str:
     """The first kind of observer that has all these parameters, or else the one that has most of them."""
     given = {name.rpartition(".")[2] for name in names}
-    known = {kind: {item.name for item in fields(make)} for kind, make in _KINDS.items()}
+    known = {}
+    for kind, name in _KINDS.items():
+        known[kind] = {item.name for item in fields(getattr(hb, name))}
+        if given <= known[kind]:
+            return kind
     if unknown := given.difference(*known.values()):
         nearest = ", ".join(get_close_matches(min(unknown), set().union(*known.values()), cutoff=0))
-        raise InputError(f"No observer has {min(unknown)!r}. The nearest names are {nearest}.")
+        raise hb.InputError(f"No observer has {min(unknown)!r}. The nearest names are {nearest}.")
     return max(known, key=lambda kind: len(given & known[kind]))

@@ -144,7 +144,7 @@ def _partly_pooled(noise_sd: Floats, participant: Ints, common: Floats, terms: I
     level = (np.bincount(participant, departures) / counts)[participant]
     variance = (1 + 3 * TAIL_WEIGHT) / 2 / counts[participant]  # of the log scale of a t distribution
     for part, chance in ((level, variance), (departures - level, variance * (terms - 1))):
-        share = ratio(chance, chance + max(np.mean(part**2 - chance), 0), 0.0)
+        share = ratio(chance, chance + max(float(np.mean(part**2 - chance)), 0), 0.0)
         logs -= np.clip(share * part, -3 * np.sqrt(chance), 3 * np.sqrt(chance))
     return np.exp(logs)
 

@@ -12,11 +12,11 @@ from historybias.common.errors import InputError
 from historybias.design.designs import Design
 from historybias.design.presets import CHOICE_STIMULI
 from historybias.design.schedules import labels
-from historybias.observers.choice.observer import ChoiceObserver
+from historybias.observers import contract
 from historybias.observers.history.traits import Observer
 from historybias.trials.table import Trials
 
-Observers: TypeAlias = Observer | ChoiceObserver | Mapping[Any, Observer]
+Observers: TypeAlias = Observer | contract.Observer | Mapping[Any, Observer]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Experiment:
     @classmethod
     def of(cls, observer: Observers, design: Design, participants: int | None, trials: int | None) -> Self:
         named = by_condition(observer)
-        if isinstance(observer, ChoiceObserver):
+        if _chooses(observer):
             stimuli = (design.levels, design.stimulus_range, design.preset, design.template)
             if all(option is None for option in stimuli):
                 if design.space.log or (design.space.period or math.inf) < 4 * max(CHOICE_STIMULI):
@@ -41,7 +41,7 @@ class Experiment:
 
     @property
     def of_choice(self) -> bool:
-        return isinstance(self.observers.get(""), ChoiceObserver)
+        return _chooses(self.observers.get(""))
 
     @property
     def conditions(self) -> list[str]:
@@ -104,12 +104,21 @@ class Experiment:
 
 def by_condition(observer: Observers) -> dict[str, Any]:
     """The observer of each condition, or the only one under the label ""."""
-    if isinstance(observer, Observer | ChoiceObserver):
+    if isinstance(observer, Observer) or _chooses(observer):
         return {"": observer}
     kinds = {type(item) for item in observer.values()} if isinstance(observer, Mapping) else set()
-    if len(kinds) != 1 or not issubclass(kinds.pop(), Observer):
+    if not isinstance(observer, Mapping) or len(kinds) != 1 or not issubclass(kinds.pop(), Observer):
         raise InputError(
             f"observer is {observer!r:.80}. Give a HistoryObserver(), CurveObserver(), MechanismObserver() "
             "or ChoiceObserver(), or a mapping from each condition to a history observer, all of one kind."
         )
     return dict(zip(labels(observer), observer.values(), strict=True))
+
+
+def _chooses(observer: object) -> bool:
+    """Whether it is a choice observer. Their module loads a compiler, which history observers do not need."""
+    if isinstance(observer, Observer | Mapping | None):
+        return False
+    from historybias.observers.choice.observer import ChoiceObserver
+
+    return isinstance(observer, ChoiceObserver)
