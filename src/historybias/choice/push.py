@@ -68,7 +68,8 @@ def fit_push(
     """Fit the pushed observer. `bias_names` are those of the trials' covariates.
 
     All trials are fitted, since leaving out incongruent ones would make a push. Only `selection` lacks them.
-    If `zoned`, the stimuli in each zone of distance from the boundary have their own noise and offset.
+    If `zoned`, the stimuli in each zone of distance from the boundary have their own noise and offset, and
+    the smooth part has one more term.
     """
     # A side bias, or a bend in the sample's mean such as a cardinal bias gives, must not pass for a push.
     powers = {biases.SIDE: 0} | ({"stimulus_cube": 3} if trials.chose else {})
@@ -80,7 +81,7 @@ def fit_push(
     step = np.median(np.diff(np.unique(trials.estimate)))  # of a coarse scale of reports
     blur = max(_BLUR * scatter, float(step) / 2)
     model, cells = (
-        _model(trials, bias_names, scatter, blur),
+        _model(trials, bias_names, scatter, blur, zoned),
         _cells(trials, blur, scatter * _ZONES if zoned else np.empty(0)),
     )
     labels = [label for label, _ in cells]
@@ -92,7 +93,7 @@ def fit_push(
         "offset": ["zone"],
     }
     layout = lay_out(
-        model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend"), ("outcome", "part"))
+        model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend", "curl"), ("outcome", "part"))
     )
     layout = layout.bounded(
         {slot: (value, value) for slot in layout.slots if (value := _fixed(slot, trials, blur)) is not None}
@@ -115,7 +116,7 @@ def fit_push(
     return Push(*_estimates(fit, cells, reported), bounded, scatter, selection)
 
 
-def _model(trials: Observations, bias_names: list[str], scatter: float, blur: float) -> Model:
+def _model(trials: Observations, bias_names: list[str], scatter: float, blur: float, zoned: bool) -> Model:
     far, zero = trials.reach + 3 * scatter, (0.0, 0.0)
     parameters = {
         "push": Parameter((-far, far), zero),
@@ -125,6 +126,7 @@ def _model(trials: Observations, bias_names: list[str], scatter: float, blur: fl
         "offset": Parameter((-far, far), zero),
         "reach": Parameter((trials.reach, trials.reach), zero),
     }
+    parameters |= {"curl": Parameter((-0.2, 0.2), zero)} if zoned else {}
     weights = {name: biases.weight(name, trials.reach) for name in bias_names}
     mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
     noise = NOISE | {
@@ -139,7 +141,7 @@ def _fixed(slot: Slot, trials: Observations, blur: float) -> float | None:
     idle = ["ignored", "stimulus_linear"] + ["memory_sd", biases.SIDE] * trials.given
     if slot.parameter in idle or (slot.parameter == "lapse" and not trials.choice.any()):
         return 0.0
-    if slot.parameter == "bend" and slot.label("outcome") != _RIGHT:
+    if slot.parameter in ("bend", "curl") and slot.label("outcome") != _RIGHT:
         return 0.0
     # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
     if slot.parameter == "motor_sd" and slot.label("outcome") == _RIGHT and not trials.given:

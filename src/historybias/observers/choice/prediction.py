@@ -9,7 +9,6 @@ from scipy.special import ndtr
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.observers.choice.models import Model
 from historybias.observers.choice.nodes import EXACT, GOOD, LEAST_MEMORY, place_nodes
-from historybias.observers.choice.normal import PEAK
 from historybias.observers.choice.observations import Observations
 from historybias.observers.choice.routes import SIDES, Z_COUNT, Z_LOWEST, Z_STEP, log_redraws, routes
 
@@ -144,4 +143,4 @@ def predict(model: Model, values: Floats, trials: Observations, rough: bool = Fa
 
 def _normal(distances: Floats, sd: float) -> Floats:
     # The cap spares the processor numbers too small to matter, on which it is many times slower.
-    return np.asarray(PEAK / sd * np.exp(-np.minimum((distances / sd) ** 2, 200) / 2))
+    return np.asarray(np.exp(-np.minimum((distances / sd) ** 2, 200) / 2) / (sd * np.sqrt(2 * np.pi)))
