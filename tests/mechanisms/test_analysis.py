@@ -292,6 +292,7 @@ def test_command(tmp_path, capsys):
             {"mechanisms": hb.Mechanism("beyond", lambda m, c: c + 0.5 * (c - m), {})},
             "falls as the sample rises",
         ),
+        ({"mechanisms": WINDOW.report}, "hb.Mechanism"),
         ({"toward": "choice"}, "is 'choice'"),
         ({"extras": "fading"}, "extra is 'fading'"),
         ({"mechanisms": "swap", "extras": "fade"}, "can take 'fade'"),

@@ -115,7 +115,7 @@ def fit_history(
         "data": trials.record(),
     }
     return MechanismResult(
-        verdict=verdict(fits, conclusion, tables),
+        verdict=verdict(fits, conclusion, tables, trials.space.difference_unit),
         notes=tuple(notes(tables, settings["data"].get("criteria", []))),
         settings=settings,
         seed=seed,

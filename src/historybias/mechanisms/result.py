@@ -31,7 +31,7 @@ class MechanismResult(Result):
     comparison
         A row for each `model`, best first, with its `mechanism`, `source`, `extras` and `n_params`. `gain` is
         its log-likelihood over that of "none", and `held_out_gain` the same for participants left out of the
-        fit (`gain_ci_low`, `gain_ci_high`). `behind` is how far that is below the best (`behind_ci_low`,
+        fit (`gain_ci_low`, `gain_ci_high`). `behind` is how far that is below the first (`behind_ci_low`,
         `behind_ci_high`, `p_value`), and `n_best` counts the participants whom it predicts best. Then whether
         it is a `contender`, has `converged` and is `adequate`, with the sizes of its `mean_miss` and
         `distribution_miss`, and what it `misses` most.

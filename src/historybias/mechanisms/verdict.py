@@ -26,22 +26,30 @@ EXTRA_MEANINGS = {
     "fade": "a pull from older trials",
     "early_share": "noise after the pull",
 }
+_LENGTHS = ("amplitude", "repulsion", "prior_sd", "drift_sd")
 
 
-def verdict(fits: Sequence[ModelFit], conclusion: Conclusion, tables: Mapping[str, pd.DataFrame]) -> str:
+def verdict(
+    fits: Sequence[ModelFit], conclusion: Conclusion, tables: Mapping[str, pd.DataFrame], unit: str
+) -> str:
     """The mechanism, or those that cannot be told apart; then the source, adequacy and conditions."""
     tests = ", ".join(
         f"previous {source}: {'not testable' if pd.isna(p) else display.p_statement(p)}"
         for source, p in zip(tables["tests"]["source"], tables["tests"]["p_value"], strict=True)
     )
     found = " and ".join(f"of the previous {source}" for source in conclusion.sources)
-    on_sources = (
-        f"Tests that trust no mechanism find {f'an effect {found}' if found else 'neither source'} ({tests})."
-    )
+    found = f"an effect {found}" if found else "neither source"
+    on_sources = f"Tests that trust no mechanism find {found} ({tests}; each needs p < {ALPHA / 2})."
     if not conclusion.contenders:
         return f"No mechanism is named. {on_sources} {_why_none(fits[0], conclusion)}".strip()
     sentences = [_on_mechanism(conclusion, len({fit.model.mechanism for fit in fits}) - 1), on_sources]
-    sentences += [_on_adequacy(conclusion, tables["comparison"]), *_on_contrasts(tables["contrasts"])]
+    if idle := [
+        extra for extra in conclusion.contenders[0].model.extras if extra not in conclusion.best.model.extras
+    ]:
+        sentences.insert(
+            1, f"Adding {' and '.join(EXTRA_MEANINGS[extra] for extra in idle)} does not reliably help."
+        )
+    sentences += [_on_adequacy(conclusion, tables["comparison"]), *_on_contrasts(tables["contrasts"], unit)]
     return " ".join(sentences)
 
 
@@ -110,12 +118,12 @@ def _on_adequacy(conclusion: Conclusion, comparison: pd.DataFrame) -> str:
     return f"None of these models describes the errors fully: the best misses {best['misses']}."
 
 
-def _on_contrasts(contrasts: pd.DataFrame) -> list[str]:
+def _on_contrasts(contrasts: pd.DataFrame, unit: str) -> list[str]:
     if contrasts.empty:
         return []
     clear = contrasts[contrasts["p_value"] < ALPHA].sort_values("p_value")
     return [
         f"Its {row['parameter']} differs by {row['factor']} ({row['contrast']}: "
-        f"{display.estimate(row, '', 'difference').replace(' ,', ',')})."
+        f"{display.estimate(row, unit * (row['parameter'] in _LENGTHS), 'difference').replace(' ,', ',')})."
         for row in clear.drop_duplicates(["factor", "parameter"]).to_dict("records")
     ] or [f"No difference between conditions was found in {' or '.join(contrasts['parameter'].unique())}."]

@@ -217,6 +217,8 @@ RESERVED = {"strength", "noise_sd", "axis", *NOISE, *(name for names in EXTRAS.v
 def find_mechanism(mechanism: "str | Mechanism") -> Mechanism:
     if isinstance(mechanism, Mechanism):
         return mechanism
+    if callable(mechanism):
+        raise InputError("Wrap your function as hb.Mechanism(name, function, {parameter: (low, high)}).")
     one_of("mechanism", mechanism, BUILT_IN)
     return BUILT_IN[mechanism]
 

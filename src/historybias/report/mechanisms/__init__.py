@@ -103,7 +103,7 @@ def _comparison(result: MechanismResult) -> list[Block]:
     columns = {
         "model": "Model",
         "held_out_gain": "Held-out gain",
-        "behind": "Behind the best",
+        "behind": "Behind the first",
         "behind_ci_low": "95% CI",
         "p_value": "p",
         "adequate": "Adequate",
@@ -113,7 +113,7 @@ def _comparison(result: MechanismResult) -> list[Block]:
         " ".join(f"{name.capitalize()}: {MEANINGS[name]}." for name in names),
         Picture(
             "comparison",
-            "How far behind the best",
+            "How far behind the first",
             partial(figures.comparison, result),
             "A model is reliably worse if its 95% interval does not reach zero.",
             height=0.9 + 0.22 * len(table),
@@ -122,6 +122,8 @@ def _comparison(result: MechanismResult) -> list[Block]:
         Table(
             table, "Log-likelihood over that of no history, for data that were left out of the fit", columns
         ),
+        "Adequate means only that a model has no large miss at any distance. Where history is weak, a wrong "
+        "model passes too, so rank by the gain.",
         Table(table[list(checks)], "Gain on the fitted data, and how far each model misses", folded=True),
         Table(result.tests, "Tests of the source that trust no mechanism. Each needs p below 0.025", _TESTS),
     ]
@@ -136,7 +138,10 @@ def _parameters(result: MechanismResult) -> list[Block]:
         else "No mechanism was established, so these may describe only noise or drift. "
     )
     return [
-        f"{doubt}Amplitudes, repulsion and SDs are in {space.difference_unit}. Widths are {widths}.",
+        f"{doubt}Amplitudes, repulsion and SDs are in {space.difference_unit}. Widths are {widths}. "
+        "The last three rows adjust the noise that was measured without history: guess_odds multiplies the "
+        "odds of a guess, tail_weight is 0 for normal noise and larger for heavier tails, and noise_scale "
+        "multiplies its size.",
         Table(rows(result.parameters, model=result.best), f"The group, under {result.best}", _ESTIMATE),
         Picture(
             "strengths",

@@ -22,7 +22,7 @@ def curve(result: MechanismResult, source: str, measure: str, axes: Axes) -> Non
     low, high = data[f"{measure}_ci_low"], data[f"{measure}_ci_high"]
     style.points(axes, data["distance"], data[measure], low, high, style.INK)
     axes.set_xlabel(f"Distance to the previous {source} ({unit})")
-    axes.set_ylabel(f"Error toward it ({unit})" if measure == "mean" else f"SD of errors ({unit})")
+    axes.set_ylabel(f"Attraction ({unit})" if measure == "mean" else f"SD of errors ({unit})")
     axes.set_xlim(left=0)
     style.legend(axes)
 
