@@ -34,6 +34,13 @@ def test_a_planned_test_is_the_contrast_without_the_others_correction(cued):
     assert result.verdict.startswith('The planned comparison "overall: condition[80 - 20]" is below zero')
 
 
+def test_a_difference_is_drawn_the_way_round_that_was_planned(cued):
+    result = hb.analyze(cued[0], compare="overall: condition[20 - 80]", width=3)
+    lines = result.plot(Figure().add_subplot(), "condition-1-overall-difference-folded").lines
+    drawn = {line.get_label(): np.mean(line.get_ydata()) for line in lines if " - " in line.get_label()}
+    assert drawn["20 - 80"] > 0 > drawn["50 - 20"]
+
+
 def test_planned_tests_are_corrected_for_each_other(cued):
     names = ["response", "overall: condition[50 + 80 - 20]", "overall: condition[50]"]
     result = hb.analyze(cued[0], compare=names, width=3)

@@ -238,10 +238,8 @@ def test_the_methods_paragraph_counts_each_criterion_and_says_which_selects_on_t
     columns = {name: name for name in ("stimulus", "response", "participant")}
     trials = hb.read_trials(table, period=180, where="rt < 5 and abs(error) < 15", **columns)
     paragraph, _ = methods.paragraph(hb.analyze(trials, seed=0))
-    assert (
-        f"rt < 5, 300 trials; abs(error) < 15, {((table.rt < 5) & (error.abs() >= 15)).sum()} trials"
-        in paragraph
-    )
+    large = ((table.rt < 5) & (error.abs() >= 15)).sum()
+    assert f"rt < 5 (300 trials removed), and then abs(error) < 15 ({large} trials removed)" in paragraph
     assert "Selecting by abs(error) < 15 selects on the outcome" in paragraph
     assert "trimmed" not in paragraph
 

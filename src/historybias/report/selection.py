@@ -15,8 +15,8 @@ def sentences(settings: Mapping[str, Any], left_out: pd.DataFrame) -> list[str]:
     criteria = settings.get("data", {}).get("criteria", [])
     said = []
     if criteria:
-        counts = "; ".join(f"{part['text']}, {counted(part['removed'], 'trial')}" for part in criteria)
-        said.append(f"Trials had to meet these criteria, which removed, in turn: {counts}.")
+        kept = [f"{part['text']} ({counted(part['removed'], 'trial')} removed)" for part in criteria]
+        said.append(f"We kept the trials that met {', and then '.join(kept)}.")
     if on_outcome := [part["text"] for part in criteria if part["on_outcome"] and part["removed"]]:
         said.append(
             f"Selecting by {' and '.join(on_outcome)} selects on the outcome, which can shrink a bias."

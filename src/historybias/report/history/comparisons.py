@@ -37,9 +37,10 @@ _LEVELS_CAPTION = "Amplitudes at lag 1, with 95% intervals."
 def planned(result: HistoryResult) -> Section:
     if result.planned.empty:
         return Section("Planned tests", [])
+    per_unit = ", or in that for each unit of its moderator" * bool(result.planned["moderator"].any())
     reading = (
         "These comparisons were named beforehand, so their intervals and p allow for their own number "
-        f"alone. An estimate is in {space_of(result).difference_unit}, for each unit of any moderator in it."
+        f"alone. Each estimate is in {space_of(result).difference_unit}{per_unit}."
     )
     columns = {
         "comparison": "Comparison",

@@ -1,6 +1,7 @@
 """The panels that show errors against a distance or the stimulus. Each draws on the Axes that it is given."""
 
 import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ from historybias.report import style
 from historybias.report.history.figures import MARKS, dashes, mark
 from historybias.report.lookup import axis_unit, rows, space_of
 
+# Blue and vermilion come last, since they stand for the stimulus and the response.
+_LEVEL_COLOURS = (*style.COLOURS[2:], *style.COLOURS[:2])
+_DIFFERENCE_COLOURS = (style.INK, *style.COLOURS[4:], *style.COLOURS[:4])
 _LONGEST_NAME = 18
 _LEGEND_LETTERS = 52
 
@@ -26,10 +30,12 @@ def effect(
 ) -> None:
     """A source's sliding means with their bands and fits: for all trials, or at each level of a factor."""
     table = rows(result.effect_curves, source=source, factor=factor, folded=folded, is_difference=differences)
+    table = _as_planned(table, result, factor) if differences else table
     levels = table.groupby("level", sort=False)
     names = [style.label(level, _LEGEND_LETTERS - 8) for level, _ in levels]
     for place, (_, curve) in enumerate(levels):
-        colour = style.colour(place + 2 * differences) if factor else mark(result, source)[0]
+        colours = _DIFFERENCE_COLOURS if differences else _LEVEL_COLOURS
+        colour = colours[place % len(colours)] if factor else mark(result, source)[0]
         _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
         fit = curve[["distance", "fit"]].to_numpy().T
         axes.plot(*fit, "--", color=colour if factor else style.INK, linewidth=1.1)
@@ -37,7 +43,7 @@ def effect(
         axes.plot([], [], color=style.INK, linewidth=1.1, linestyle="--", label="fit")
     against = "stimulus" if source == "overall" else source
     name = f"previous {against}" if source in SOURCES else style.label(source, _LONGEST_NAME)
-    quantity = "Difference in error" if differences else "Error toward it" if folded else "Corrected error"
+    quantity = "Difference" if differences else "Attraction" if folded else "Corrected error"
     # The sources' curves over all trials stand side by side, so they share a scale.
     scaled = table if factor else rows(result.effect_curves, factor=factor, folded=folded)
     axes.set(ylim=_limits(scaled, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
@@ -55,7 +61,7 @@ def free(axes: Axes, result: HistoryResult, source: str) -> None:
     axes.plot(*curve.loc[curve["lobe"], ["distance", "mean"]].to_numpy().T, "o", color=colour, markersize=4)
     if result.settings["shape"] != "free":
         axes.plot(*curve[["distance", "fit"]].to_numpy().T, "--", color=style.INK, linewidth=1.1, label="fit")
-    axes.set(ylim=_limits(curve, ["mean", "fit"], False), ylabel=f"Pull toward it ({axis_unit(result)})")
+    axes.set(ylim=_limits(curve, ["mean", "fit"], False), ylabel=f"Attraction ({axis_unit(result)})")
     _distance_axis(axes, result, f"previous {'stimulus' if source == 'overall' else source}", folded=True)
     style.legend(axes)
 
@@ -83,6 +89,20 @@ def stimulus_bias(axes: Axes, result: HistoryResult) -> None:
     axes.set(xlabel=f"Stimulus ({style.label(space.unit, 12)})", ylabel=f"Mean error ({axis_unit(result)})")
     style.zero_line(axes)
     style.legend(axes)
+
+
+def _as_planned(table: pd.DataFrame, result: HistoryResult, factor: str) -> pd.DataFrame:
+    """The differences between levels, each turned round if a planned comparison names it the other way."""
+    planned = [text.replace(" ", "") for text in result.planned.get("comparison", [])]
+    levels = rows(result.effect_curves, factor=factor, is_difference=False)["level"].unique()
+    table = table.copy()
+    for first, second in combinations(levels, 2):
+        if any(f"{factor}[{first} - {second}]".replace(" ", "") in text for text in planned):
+            own = table["level"] == f"{second} - {first}"
+            turned = -table.loc[own, ["mean", "fit", "ci_high", "ci_low"]].to_numpy()
+            table.loc[own, ["mean", "fit", "ci_low", "ci_high"]] = turned
+            table.loc[own, "level"] = f"{first} - {second}"
+    return table
 
 
 def _sliding_mean(axes: Axes, curve: pd.DataFrame, colour: str, name: str, line: str) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
@@ -257,7 +258,7 @@ def _met_alike(values: Floats, bins: Ints, people: Ints) -> bool:
 def _own_bins(values: Floats, units: Ints, count: int) -> Ints:
     """Bins that each hold an equal share of every unit's trials."""
 
-    def ranks(*keys: ArrayLike) -> Ints:
+    def ranks(*keys: NDArray[Any]) -> Ints:
         order, rank = np.lexsort((*keys, units)), np.empty_like(units)
         rank[order] = np.arange(len(units)) - np.searchsorted(units[order], units[order])
         return rank
