@@ -30,6 +30,7 @@ def test_a_plain_study_needs_no_decision():
     ("world", "decision"),
     [
         (Circle(people=3), "few participants"),
+        (Circle((5,), noise=2), "large pull"),
         (Circle(trials=200, items=4), "shared order"),
         (Circle(walk=10), "autocorrelated stimuli"),
         (lab_designs.colour_repeats, "uneven order"),

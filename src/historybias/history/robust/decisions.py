@@ -162,6 +162,11 @@ def record(
         f"With fewer than {FEWEST_PARTICIPANTS} participants, trials were the unit of inference.",
     )
     yield (
+        "large pull",
+        study.errors.large_pull,
+        "The pull was as large as the noise, so a rough fit of it was set aside while the noise was fitted.",
+    )
+    yield (
         "shared order",
         bool(len(sequence.positions)),
         "Participants shared a trial order, so standard errors also treated each place in it as a cluster.",

@@ -18,6 +18,7 @@ MOST_ORDER = 6
 TRIALS_PER_ORDER = 50
 NOISE_DF = 7  # Student-t noise with these is 96% efficient for normal errors, and for those with 3.
 GUESSING_P = 0.01
+LARGE_PULL = 0.7  # Its SD over that of the noise.
 
 _PEAK_DENSITY = math.gamma((NOISE_DF + 1) / 2) / math.gamma(NOISE_DF / 2) / math.sqrt(NOISE_DF * math.pi)
 _ROUGH_WIDTHS = np.array([[-1.0], [0.5], [3.0], [12.0], [50.0]])
@@ -41,6 +42,8 @@ class Errors:
         For each trial: its influence value, its stimulus-specific bias, and the chance that it is no guess.
     error_sd, guess_rate
         For each participant: the SD of errors that are not guesses, and the share that are.
+    large_pull
+        Whether the previous trial's pull was large enough to be taken out while the noise was fitted.
     """
 
     rows: Ints
@@ -52,6 +55,7 @@ class Errors:
     weight: Floats
     error_sd: Floats
     guess_rate: Floats
+    large_pull: bool
 
 
 class _Fit(NamedTuple):
@@ -62,9 +66,9 @@ class _Fit(NamedTuple):
 
 
 class _RoughPull(NamedTuple):
-    """A rough fit of the previous stimulus's pull, for each cell.
+    """A rough fit of the previous trial's pull, for each cell.
 
-    Influence values follow only a pull that is small beside the noise, so this is taken out and put back.
+    Influence values follow only a pull smaller than the noise. A larger one is taken out and put back.
     """
 
     curves: Floats
@@ -74,8 +78,9 @@ class _RoughPull(NamedTuple):
     @classmethod
     def of(cls, trials: Trials, axis: Axis, rows: Ints, cells: Groups, smoother: Smoother) -> "_RoughPull":
         stimuli, earlier = axis.phase(trials.values("stimulus")), trials.neighbours(1)[rows]
-        distances = np.nan_to_num(np.append(stimuli, np.nan)[earlier] - stimuli[rows])
-        curves = smoother.remove(dovm(distances, _ROUGH_WIDTHS).T)
+        sources = stimuli, axis.phase(axis.tame(trials.values("response")))
+        distances = [np.nan_to_num(np.append(phase, np.nan)[earlier] - stimuli[rows]) for phase in sources]
+        curves = smoother.remove(np.concatenate([dovm(part, _ROUGH_WIDTHS) for part in distances]).T)
         ridge = _ROUGH_RIDGE * np.eye(curves.shape[1])
         return cls(
             curves, cells, [np.linalg.inv(curves[own].T @ curves[own] + ridge) for own in cells.slices]
@@ -116,13 +121,16 @@ def fit_errors(
     rows = rows[~guessing & ~constant]
 
     units = Groups.of(unit[rows])
-    smoother = Smoother(units, [])
+    smoother, large_pull = Smoother(units, []), False
     if len(rows):
         orders = [bias_order(size, most_order) for size in units.sizes.tolist()]
         terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), max(orders))
         smoother = Smoother.of(units, terms, [axis.n_terms(order) for order in orders])
-        pull = _RoughPull.of(trials, axis, rows, Groups.of(cells[rows]), smoother)
-        fit = _fit(errors[rows], smoother, pull, axis, _response_step(trials, rows))
+        fit = _fit(errors[rows], smoother, None, axis, step := _response_step(trials, rows))
+        rough = _RoughPull.of(trials, axis, rows, Groups.of(cells[rows]), smoother)
+        pull = rough.fitted(fit.influence)
+        if large_pull := bool(pull.std() > LARGE_PULL * (fit.influence - pull).std()):
+            fit = _fit(errors[rows], smoother, rough, axis, step)
         influence[rows], bias[rows], weight[rows] = fit.influence, fit.bias, fit.weight
         variance[rows] = units.each_row(fit.error_sd**2)
     analysed = np.full(len(trials), -1)
@@ -130,11 +138,22 @@ def fit_errors(
     believed = np.bincount(people, weight)
     error_sd = np.sqrt(ratio(np.bincount(people, weight * variance), believed))
     return Errors(
-        rows, smoother, analysed, n_cells, influence, bias, weight, error_sd, 1 - ratio(believed, fitted)
+        rows,
+        smoother,
+        analysed,
+        n_cells,
+        influence,
+        bias,
+        weight,
+        error_sd,
+        1 - ratio(believed, fitted),
+        large_pull,
     )
 
 
-def _fit(errors: Floats, smoother: Smoother, rough: _RoughPull, axis: Axis, response_step: float) -> _Fit:
+def _fit(
+    errors: Floats, smoother: Smoother, rough: _RoughPull | None, axis: Axis, response_step: float
+) -> _Fit:
     """Equation 1, by expectation-maximisation, and then Equation 2."""
     units, space = smoother.groups, axis.space
     bias = units.each_row(_centres(errors, units, axis))
@@ -163,7 +182,7 @@ def _fit(errors: Floats, smoother: Smoother, rough: _RoughPull, axis: Axis, resp
         scale, guess_rate = np.maximum(scale, least_scale), np.clip(1 - believed / units.sizes, 1e-3, 0.95)
         step = smoother.fitted(psi)
         bias += _STEP * step
-        fitted_pull, pull = pull, rough.fitted(pull + _STEP * psi)
+        fitted_pull, pull = pull, rough.fitted(pull + _STEP * psi) if rough else pull
     falling = (1 - damping) * (2 + (NOISE_DF + 1) * (1 - no_guess))
     slope = units.mean(weight * (taper * (1 - falling) - 4 * (1 - taper)))  # The mean of psi's derivative.
     influence = fitted_pull + (psi - step) / units.each_row(np.maximum(slope, units.mean(weight) / 4))

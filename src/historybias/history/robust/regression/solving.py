@@ -80,6 +80,9 @@ def regress(
     at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
     terms = {name: _term(baselines[name], paired) for name in at_lag}
     history = dict(_other_lags(batch, lag, baselines, terms)) | dict(also_held or {})
+    sequence = batch.study.sequence
+    modulated = RIVALS if lag == 1 and (sequence.uneven or sequence.lattice) else {}
+    terms |= {f"{name}, by stimulus": _modulated_pull(batch, name) for name in modulated}
     curves = {name: term.curves for name, term in (terms | history).items()}
     instruments = {name: term.instruments for name, term in (terms | history).items()}
 
@@ -87,6 +90,7 @@ def regress(
     for source in sources:
         column = "stimulus" if source == "overall" else source
         rivals = [] if source == "overall" else [name for name in at_lag if name != column]
+        rivals += [f"{name}, by stimulus" for name in rivals if name in modulated]
         own = _own_baseline(batch, source, lag, ring)
         baselines[source] = own or baselines[column]
         if own:
@@ -94,7 +98,7 @@ def regress(
         specifications[source] = Specification(
             column, f"own {source}" if own else column, [*history, *rivals]
         )
-    if batch.study.sequence.uneven and RIVALS.keys() <= specifications.keys():
+    if sequence.uneven and RIVALS.keys() <= specifications.keys():
         added, usable = nearness.adjustments(batch, lag, paired, ring)
         for name in ("own stimulus", "own response", "response"):
             instruments[name] = (instruments[name] + added[name.removeprefix("own ")]) * usable[:, None]
@@ -147,16 +151,17 @@ def _other_lags(
                 term = Term(*(part - own[:, :count] for part, own in zip(term, at_lag[source], strict=True)))
             yield f"{source} from lag {nearest}", term
     if RECENT[0] <= lag <= RECENT[1]:
-        yield "response at lag 1, by stimulus", _modulated_pull(batch)
+        yield "response at lag 1, by stimulus", _modulated_pull(batch, "response")
 
 
-def _modulated_pull(batch: Batch) -> Term:
-    """How the previous response's pull changes with the present stimulus, as with a cardinal bias.
+def _modulated_pull(batch: Batch, source: str) -> Term:
+    """How a source's pull at lag 1 changes with the present stimulus, as with a cardinal bias.
 
-    That response carries the few trials before it, so what is left of its pull would pass for theirs.
+    Left over, it would pass for a pull of whatever that source hints at: the few trials before it, or the
+    other source if stimuli are few or in an uneven order.
     """
     study = batch.study
-    relative = batch.earlier(1, 1).sum(batch.whole("response").totals) * batch.frame
+    relative = batch.earlier(1, 1).sum(batch.whole(source).totals) * batch.frame
     pulls = np.hstack([study.basis.curves(relative * turn, MODULATED_CURVES) for turn in (1, 1j)])
     along = study.axis.smooth_terms(batch.sources.phases["stimulus"][batch.rows], 2)[:, 1:]
     curves = (pulls.T[:, None] * along.T).reshape(-1, len(pulls)).T
