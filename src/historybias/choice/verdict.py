@@ -192,7 +192,8 @@ def _rival(best: Mapping[Any, Any], rival: Mapping[Any, Any], aic: pd.DataFrame)
     if "cv_nll" in best and rival["cv_nll"] < best["cv_nll"]:
         return f"The {name} ({gap}) predicts held-out trials better, though."
     if rival["delta_aic_ci_low"] > 0 or rival["n_better"] == 0:
-        return f"The {name} is clearly worse ({gap})."
+        each = ", and higher for every participant" if rival["delta_aic_ci_low"] <= 0 else ""
+        return f"The {name} is clearly worse ({gap}{each})."
     leads = aic.rsub(aic[rival["model"]], axis="index")
     if len(stronger := leads.columns[(leads.min() > 0) & (leads.sum() > CLEAR_AIC)]):
         return f"The {name} is clearly worse ({gap}): the {stronger[0]} one beats it for every participant."

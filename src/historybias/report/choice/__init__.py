@@ -125,7 +125,8 @@ def _adequacy(result: ChoiceResult) -> Section:
 
 def _curves(result: ChoiceResult) -> Section:
     blocks: list[Block] = [
-        "Points are the data, averaged across participants, with 95% intervals. Lines are the observer."
+        "Points are the data, averaged across participants, with 95% intervals if there are three or more. "
+        "Lines are the observer."
     ]
     for number, (experiment, given) in enumerate(result.summary[["experiment", "given"]].to_numpy(), 1):
         kinds: list[tuple[str, Callable[..., None], pd.DataFrame]] = [

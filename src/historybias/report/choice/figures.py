@@ -118,17 +118,19 @@ def _curves(
     levels = [level for level in result.settings["levels"] if level in set(data["condition"])][:MOST_LINES]
     factor = result.settings["data"].get("condition") or "noise"
     factor = factor[0] if isinstance(factor, list) and len(factor) == 1 else factor
+    # A t interval from two people is so wide that it would flatten the curves.
+    spread = "ci_low" in data and result.summary["n_participants"].min() > 2
     gap = np.ptp(data[x].to_numpy()) / 25 / max(len(levels), 3)
     for index, level in enumerate(levels):
         points, line = rows(data, condition=level), rows(curves, source=model, condition=level)
-        low, high = (points.get(end, np.full(len(points), np.nan)) for end in ("ci_low", "ci_high"))
+        low, high = (points[end] if spread else np.full(len(points), np.nan) for end in ("ci_low", "ci_high"))
         name = (
             style.label(f"{factor} {level}" if len(f"{factor} {level}") <= 12 else level, 12)
             if level
             else None
         )
         # Side by side, so that one level's interval does not hide another's.
-        positions = points[x] + gap * (index - (len(levels) - 1) / 2) * ("ci_low" in points and y == "bias")
+        positions = points[x] + gap * (index - (len(levels) - 1) / 2) * (spread and y == "bias")
         style.points(
             axes, positions, points[y], low, high, style.colour(index), name=name, shape=style.marker(index)
         )
