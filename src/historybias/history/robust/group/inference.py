@@ -77,16 +77,22 @@ def infer(profile: Profile, family: int = 1) -> Inference:
         # An unusual width must not be shut out of the interval by the penalty alone.
         eased = profile.deficits - profile.penalties / 2
         deficits = np.minimum(profile.deficits, eased - eased.min()) / np.minimum(dispersion, 1)
-        margins = errors * np.sqrt(stdtrit(profile.df, alpha / 2)[:, None] ** 2 - deficits)
-        low, high = (
-            np.fmin.reduce(profile.values - margins, axis=1),
-            np.fmax.reduce(profile.values + margins, axis=1),
+        value, plain = profile.values[:, profile.best], -stdtrit(profile.df, alpha / 2)
+        price = _critical(plain, alpha, profile.df, profile.length) - plain
+        ends = np.zeros((2, len(value)))
+        for _ in range(3):
+            # The price is that of testing zero. An amplitude some way from zero fixes the width itself.
+            critical = plain + price * np.exp(-np.abs(ends / error) / np.maximum(1, 2 * price))
+            margins = errors * np.sqrt(critical[:, :, None] ** 2 - deficits)
+            ends[0] = np.fmin.reduce(profile.values - margins[0], axis=1)
+            ends[1] = np.fmax.reduce(profile.values + margins[1], axis=1)
+        # The interval reaches zero just when the test keeps zero.
+        kept, near = (
+            p_value >= alpha,
+            np.sign(value) * np.maximum(np.abs(value) - (plain + price) * error, 1e-3 * error),
         )
-        value = profile.values[:, profile.best]
-        # The interval reaches zero just when the test, which also pays for the search, keeps zero.
-        kept, near = p_value >= alpha, value - np.sign(value) * margins[:, profile.best]
-        low = np.where(kept, np.minimum(low, 0), np.where((value > 0) & (low <= 0), near, low))
-        high = np.where(kept, np.maximum(high, 0), np.where((value < 0) & (high >= 0), near, high))
+        low = np.where(kept, np.minimum(ends[0], 0), np.where((value > 0) & (ends[0] <= 0), near, ends[0]))
+        high = np.where(kept, np.maximum(ends[1], 0), np.where((value < 0) & (ends[1] >= 0), near, ends[1]))
         corrected = -np.expm1(family * np.log1p(-p_value))
     return Inference(value, low, high, corrected, p_value, error)
 
@@ -95,6 +101,17 @@ def tube(statistic: Floats, df: Floats, length: Floats | float) -> Floats:
     """The chance that the largest |t| along a path of this length exceeds `statistic` (Hotelling, 1939)."""
     crossings = length / math.pi * (1 + statistic**2 / df) ** (-df / 2)
     return np.asarray(np.minimum(2 * stdtr(df, -statistic) + crossings, 1))
+
+
+def _critical(start: Floats, alpha: float, df: Floats, length: Floats | float) -> Floats:
+    """Where `tube` equals alpha, by the secant method on logarithms, in which it is nearly straight."""
+    previous, current = np.log(start), np.log(start) + 0.2
+    previous_miss = np.log(tube(start, df, length) / alpha)
+    for _ in range(3):
+        miss = np.log(tube(np.exp(current), df, length) / alpha)
+        step = np.where(miss != previous_miss, miss * (current - previous) / (miss - previous_miss), 0)
+        previous, previous_miss, current = current, miss, current - step
+    return np.asarray(np.exp(current))
 
 
 def spanning(readings: Sequence[Inference]) -> Inference:
