@@ -33,7 +33,7 @@ def random_sides(table):
 )
 def test_faulty_data_are_refused_with_the_cause(table, change, cause):
     with pytest.raises(hb.InputError, match=cause):
-        hb.fit_choice(read(table.assign(**change)))
+        hb.fit_choice(read(table.assign(trial=np.arange(len(table)), **change), trial="trial"))
 
 
 def test_estimates_that_contradict_the_choices_are_refused():
