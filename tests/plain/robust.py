@@ -43,6 +43,15 @@ class Person:
                 pairs += 1
         return curves, pairs
 
+    def modulated(self, steps):
+        """Three curves toward responses, and their cosine series, times two harmonics of the stimulus."""
+        pairs = [(n, n + step) for n in range(self.size) for step in steps if 0 <= n + step < self.size]
+        relative = np.zeros_like(self.current)
+        for n, m in pairs:
+            relative[n] += self.waves["response"][m] / self.current[n]
+        pulls = [part @ curve for part in (relative.imag, relative.real) for curve in self.series.T[:3]]
+        return np.column_stack([pull * wave for pull in pulls for wave in self.bias_terms.T[1:5]]), len(pairs)
+
     def term(self, name, lags, ring, count=None):
         curves, pairs = self.curves(name, [-lag for lag in lags])
         baseline, ring_pairs = ring[name]
@@ -61,10 +70,8 @@ class Person:
             for name in both
         ]
         if 2 <= lag <= 4:
-            relative = np.vstack([np.zeros(len(self.series)), self.waves["response"][:-1]]) / self.current
-            pulls = [part @ curve for part in (relative.imag, relative.real) for curve in self.series.T[:3]]
-            modulated = np.column_stack([pull * wave for pull in pulls for wave in self.bias_terms.T[1:5]])
-            held.append((residual(modulated, self.bias_terms), modulated))
+            (modulated, pairs), (baseline, ring_pairs) = self.modulated([-1]), self.modulated(range(5, 21))
+            held.append((residual(modulated, self.bias_terms), modulated - baseline * pairs / ring_pairs))
         x, z = both["response" if source == "response" else "stimulus"]
         if source != "overall":
             z = self.term(f"own {source}", [lag], ring)[1]

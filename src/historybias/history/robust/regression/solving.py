@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
+from historybias.common.stats import ratio
 from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.study import RIVALS, SOURCES
 from historybias.history.robust.preparation.windows import (
@@ -160,12 +161,20 @@ def _modulated_pull(batch: Batch, source: str) -> Term:
     Left over, it would pass for a pull of whatever that source hints at: the few trials before it, or the
     other source if stimuli are few or in an uneven order.
     """
-    study = batch.study
-    relative = batch.earlier(1, 1).sum(batch.whole(source).totals) * batch.frame
-    pulls = np.hstack([study.basis.curves(relative * turn, MODULATED_CURVES) for turn in (1, 1j)])
+    study, series = batch.study, batch.whole(source)
+    paired, ring = batch.earlier(1, 1), batch.ring(NEAR, 1)
+    weights = batch.units.each_row(
+        ratio(series.pairs(paired).sum(axis=0), series.pairs(ring).sum(axis=0), 0.0)
+    )
     along = study.axis.smooth_terms(batch.sources.phases["stimulus"][batch.rows], 2)[:, 1:]
-    curves = (pulls.T[:, None] * along.T).reshape(-1, len(pulls)).T
-    return Term(curves, curves)
+
+    def modulated(window: Window) -> Floats:
+        relative = window.sum(series.totals) * batch.frame
+        pulls = np.hstack([study.basis.curves(relative * turn, MODULATED_CURVES) for turn in (1, 1j)])
+        return np.asarray((pulls.T[:, None] * along.T).reshape(-1, len(pulls)).T)
+
+    curves = modulated(paired)
+    return Term(curves, curves - modulated(ring) * weights[:, None])
 
 
 def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline | None:
