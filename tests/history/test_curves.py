@@ -26,7 +26,13 @@ def study(stimulus, errors, participants, space, **extra):
 
 def tables(trials, errors, after=None, fit=lambda source, distance, *level: 0 * distance):
     corrected = Corrected(
-        errors, errors if after is None else after, errors, errors, 1.0, trials.values("response"), True
+        errors,
+        errors if after is None else after,
+        errors,
+        errors,
+        1.0,
+        trials.values("response"),
+        keeps_guesses=True,
     )
     return Description(trials, corrected, fit, Wanted()).tables({})
 
