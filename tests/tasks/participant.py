@@ -111,7 +111,7 @@ class Participant:
     def __init__(self, page, answers, watched=("stimulus",)):
         self.page, self.answers, self.seen, self.words, self.errors = page, answers, {}, [], []
         page.add_init_script(f"({WATCH})({list(watched)})")
-        page.on("pageerror", self.errors.append)
+        page.on("pageerror", lambda event: self.errors.append(event))
 
     def run(self, until=lambda event: event.get("words", "").startswith("That was the last")):
         for _ in range(100_000):
