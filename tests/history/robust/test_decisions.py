@@ -21,7 +21,7 @@ def decided(result):
 
 
 def test_a_plain_study_needs_no_decision():
-    result = analyzed(Circle(response=(3,)))
+    result = analyzed(Circle(response=(3,)), seed=1)
     assert not decided(result)
     assert result.found == {"overall", "response"}
 

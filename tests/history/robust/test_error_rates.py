@@ -123,6 +123,6 @@ def test_a_wandering_bias_goes_to_the_baseline():
 def test_half_the_trials_give_the_published_methods_power():
     whole, half = validation.POWER_CASES[:2]
     published = [
-        estimate(whole.trials(i), "sheehan2023", trim="sd").effects.p_value[2] < 0.05 for i in range(100)
+        estimate(whole.trials(i), "sheehan2023", trim="sd").effects.p_value[2] < 0.05 for i in range(200)
     ]
-    assert validation.rates(validation.found_by_default, half, 100)["response"] >= sum(published) / 100
+    assert validation.rates(validation.found_by_default, half, 200)["response"] >= sum(published) / 200
