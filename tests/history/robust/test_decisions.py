@@ -68,6 +68,12 @@ def test_unnamed_blocks_get_no_answer_and_advice_that_works():
     assert named.verdict.startswith("No history bias was found")
 
 
+def test_stimuli_that_were_made_from_responses_get_no_answer():
+    assert all(
+        "hidden blocks" in decided(analyzed(lab_designs.serial_reproduction, seed)) for seed in range(6)
+    )
+
+
 def test_the_verdict_describes_a_curve_with_two_lobes():
     result = analyzed(Circle((1.5,), width=4, far_lobe=3, people=100))
     lobes = result.free_curves.query("lobe and source == 'overall'")

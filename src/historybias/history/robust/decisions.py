@@ -33,7 +33,7 @@ WIDTHS_DIFFER_P = 0.1
 
 DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
 DRIFT_IMBALANCE = 1.25  # By chance, drift may seem this much larger in one source than in the other.
-LATER_STIMULI = 2
+LATER_STIMULI = (1, 2)  # The next one shows stimuli made from responses, and two show blocks better.
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 

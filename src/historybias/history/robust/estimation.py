@@ -85,9 +85,9 @@ def estimate_lag_one(trials: Trials, model: Model) -> Findings:
     effects = {source: effect for (source, _), effect in found.items()}
     # Step 6: see what else could have made these effects, so that every test allows for it.
     drift = Drift.of(effects)
-    later = ("overall", -decisions.LATER_STIMULI)
-    hidden_blocks = study.sequence.autocorrelated and decisions.later_stimuli_pull(
-        measure(study, study.errors, [later])[later]
+    later = [("overall", -count) for count in decisions.LATER_STIMULI]
+    hidden_blocks = study.sequence.autocorrelated and any(
+        map(decisions.later_stimuli_pull, measure(study, study.errors, later).values())
     )
     # Steps 7 and 8 read the findings: `Findings.free_curve`, and `found` in history/verdict.py.
     return Findings(study, effects, drift, hidden_blocks)
