@@ -47,7 +47,9 @@ class Groups:
 
     def median(self, values: Floats) -> Floats:
         ordered = np.concatenate([values[:0], *(np.sort(values[rows]) for rows in self.slices)])
-        return (ordered[self.firsts + self.sizes // 2] + ordered[self.firsts + (self.sizes - 1) // 2]) / 2
+        return np.asarray(
+            (ordered[self.firsts + self.sizes // 2] + ordered[self.firsts + (self.sizes - 1) // 2]) / 2
+        )
 
     def each_row(self, values: NDArray[Any]) -> NDArray[Any]:
         """A value for each group, repeated for its rows."""

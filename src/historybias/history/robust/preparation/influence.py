@@ -83,7 +83,9 @@ class _RoughPull(NamedTuple):
         curves = smoother.remove(np.concatenate([dovm(part, _ROUGH_WIDTHS) for part in distances]).T)
         ridge = _ROUGH_RIDGE * np.eye(curves.shape[1])
         return cls(
-            curves, cells, [np.linalg.inv(curves[own].T @ curves[own] + ridge) for own in cells.slices]
+            curves,
+            cells,
+            [np.asarray(np.linalg.inv(curves[own].T @ curves[own] + ridge), float) for own in cells.slices],
         )
 
     def fitted(self, values: Floats) -> Floats:
