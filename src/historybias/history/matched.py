@@ -114,8 +114,9 @@ class MatchedObserver(CurveObserver):
         if not space.same_scale(pilot.space):
             raise InputError(f"The pilot's feature is {pilot.space.settings()}, not {space.settings()}.")
         like = pilot.cast(int(session.participant[-1]) + 1, session.rng)[session.participant]
-        places = np.interp(np.nan_to_num(session.stimuli * session.unit), pilot.grid, np.arange(_GRID_POINTS))
-        bias = pilot.bias[like, np.rint(places).astype(np.int64)]
+        places = (session.stimuli * session.unit - pilot.grid[0]) / (pilot.grid[1] - pilot.grid[0] or 1.0)
+        nearest = np.rint(places.clip(0, _GRID_POINTS - 1)).astype(np.int64)
+        bias = pilot.bias.take(like * _GRID_POINTS + nearest)
         noise_sd = pilot.noise_sd[like]
         return Habits(
             noise_sd / session.unit, bias / session.unit, pilot.guess_rate[like], pilot.missing_rate[like]

@@ -65,7 +65,7 @@ class Experiment:
         """The trials of one run of the experiment."""
         rng = np.random.default_rng(seed)
         trials = self.design.draw(self.participants, self.trials, self.conditions, rng)
-        if "condition" in trials.table and (self.conditions or self.of_choice):
+        if (self.conditions or self.of_choice) and "condition" in trials.table:
             if (trials.codes("condition") < 0).any():
                 raise InputError("A trial of the schedule has no condition. Fill it in.")
             trials = replace(trials, factors={"condition": "condition"})

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from historybias.observers.history.posterior import PeakTable, mean_shift
+from historybias.observers.history.posterior import mean_shift, peak_shift
+from historybias.observers.history.tables import PeakTable, von_mises_noise
 from tests.plain import observer as plain
 
 
@@ -50,3 +51,20 @@ def test_the_higher_of_two_peaks_wins_on_both_sides_of_the_switch(kappa, ratio):
     for row in switch + np.array([-40, -3, -1, 2, 4, 40]):
         literal = plain.posterior_peak(0, sensory, distances[row], kappa, p_stable, points=50_000)
         assert wrapped(shifts[row] - literal) == pytest.approx(0, abs=5e-4)
+
+
+@pytest.mark.parametrize(("prior", "p_stable"), [(12, 0.8), (3, 0.8), (0.02, 0.5), (12, 1.0), (600, 0.1)])
+def test_the_table_gives_the_solved_peak(prior, p_stable):
+    rng = np.random.default_rng(1)
+    sensory, distances = prior * rng.uniform(0.6, 1.4, 5000), rng.uniform(-4, 4, 5000)
+    read = PeakTable(sensory, prior, p_stable).shift(distances, slice(None))
+    gaps = np.abs(read - peak_shift(distances, sensory, prior, p_stable))
+    assert gaps.max() < 2e-3 and gaps.mean() < 1e-4
+
+
+@pytest.mark.parametrize("concentration", [0.02, 1.5, 12, 15_000])
+def test_noise_is_von_mises(concentration):
+    sensory = concentration * np.linspace(0.5, 2, 2000)
+    noise = von_mises_noise(sensory, np.random.default_rng(0))
+    scores = np.random.default_rng(0).standard_normal(2000)
+    assert stats.vonmises.cdf(noise, sensory) == pytest.approx(stats.norm.cdf(scores), abs=1e-4)

@@ -1,6 +1,5 @@
 """The Bayesian observer of Sheehan and Serences (2023)."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
@@ -12,9 +11,9 @@ from historybias.common.errors import InputError
 from historybias.common.options import one_of
 from historybias.observers.history.mechanisms import BUILT_IN, Axis
 from historybias.observers.history.model import SOURCES, HistoryModel, Situation, distances_to
-from historybias.observers.history.posterior import PeakTable
 from historybias.observers.history.recurrence import in_time_order, or_zero
 from historybias.observers.history.session import Session
+from historybias.observers.history.tables import PeakTable, von_mises_noise
 from historybias.observers.history.traits import ANY_SIZE, Observer
 from historybias.observers.shapes import dovm
 from historybias.trials.table import Trials
@@ -82,7 +81,7 @@ class HistoryObserver(Observer):
             trials.usable(), trials.space.difference(*map(trials.values, SOURCES[::-1])), np.nan
         )
         prior = _CONCENTRATION * self.kappa
-        sensory = session.full(np.nan_to_num(prior * session.precision(), nan=prior))
+        sensory = session.full(prior * session.precision())
         pasts = [distances_to(source, trials, 1) for source in SOURCES]
         stimuli, bias, guesses = session.stimuli * unit, session.bias() * unit, session.full(self.guess_rate)
         trial = Situation(axis, stimuli, bias, unit / np.sqrt(sensory), guesses, *pasts)
@@ -102,25 +101,27 @@ class HistoryObserver(Observer):
                 "HistoryObserver needs a circular feature. For a linear one use CurveObserver or "
                 "MechanismObserver."
             )
-        prior = session.full(_CONCENTRATION * session.trait("kappa"))
-        sensory = prior * np.exp(-2 * session.deviation("noise_spread")) * session.precision()
+        prior = _CONCENTRATION * session.trait("kappa")
+        sensory = session.full(prior * np.exp(-2 * session.deviation("noise_spread")) * session.precision())
         strength = session.strength()
-        samples: Floats = session.stimuli + session.bias() + session.rng.vonmises(0, np.nan_to_num(sensory))
-        if np.any(repulsion := session.size("repulsion")):
+        samples: Floats = session.stimuli + session.bias() + von_mises_noise(sensory, session.rng)
+        if np.count_nonzero(repulsion := session.size("repulsion")):
             samples -= strength * repulsion * dovm(session.stimulus_distance(), 1.0)
         attends = session.lapse(samples, session.trait("guess_rate"), session.trait("missing_rate"))
-        centred_on = session.trait("prior")
-        if np.all(centred_on == "none"):
+        to_stimulus, to_response = (attends & (session.trait("prior") == source) for source in SOURCES)
+        if not (to_stimulus.any() or to_response.any()):
             return samples
-        strength = strength * (attends & (centred_on != "none"))
-        peaks = PeakTable(sensory, prior, session.full(session.trait("p_stable")))
-        to_response, previous_stimuli = (
-            session.full(centred_on == "response", bool),
-            np.roll(session.stimuli, 1),
+        peaks = PeakTable(sensory, prior, session.trait("p_stable"))
+
+        def pull(centre: Floats, rows: slice) -> Floats:
+            return peaks.shift(or_zero(centre - samples[rows]), rows)
+
+        reports = samples
+        if to_stimulus.any():
+            reports = samples + strength * to_stimulus * pull(np.roll(session.stimuli, 1), slice(None))
+        if not to_response.any():
+            return reports
+        gain = strength * to_response
+        return in_time_order(
+            lambda rows, earlier: reports[rows] + gain[rows] * pull(earlier[0], rows), reports
         )
-
-        def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
-            distance = np.where(to_response[rows], earlier[0], previous_stimuli[rows]) - samples[rows]
-            return np.asarray(samples[rows] + strength[rows] * peaks.shift(or_zero(distance), rows))
-
-        return in_time_order(respond, samples) if to_response.any() else respond(slice(None), [samples])

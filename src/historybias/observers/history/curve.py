@@ -55,14 +55,14 @@ class NoisyObserver(Observer):
         else:
             session.refuse("cardinal_bias", "oblique_effect")
         noise = habits.noise_sd * np.exp(session.deviation("noise_spread")) / np.sqrt(session.precision())
-        if np.any(growth := session.trait("noise_growth")):
+        if np.count_nonzero(growth := session.trait("noise_growth")):
             stimuli = session.design.values("stimulus")
-            if np.nanmin(stimuli) <= 0:
-                raise InputError(f"noise_growth needs stimuli above 0, but one is {np.nanmin(stimuli):g}.")
-            noise = noise * (stimuli / np.nanmean(stimuli)) ** growth
+            if np.min(stimuli) <= 0:
+                raise InputError(f"noise_growth needs stimuli above 0, but one is {np.min(stimuli):g}.")
+            noise = noise * (stimuli / np.mean(stimuli)) ** growth
         bias = habits.bias + session.bias()
-        if np.any(tendency := session.trait("central_tendency")):
-            bias = bias + tendency * (np.nanmean(session.stimuli) - session.stimuli)
+        if np.count_nonzero(tendency := session.trait("central_tendency")):
+            bias = bias + tendency * (np.mean(session.stimuli) - session.stimuli)
         return bias, noise
 
 
@@ -120,10 +120,10 @@ class CurveObserver(NoisyObserver):
         samples: Floats = (
             session.stimuli + bias + noise_sd * session.rng.standard_normal(len(session.stimuli))
         )
-        if np.any(to_stimulus):
+        if np.count_nonzero(to_stimulus):
             samples += to_stimulus * curve(session.stimulus_distance(), width)
         attends = session.lapse(samples, habits.guess_rate, habits.missing_rate)
-        if not np.any(to_response):
+        if not np.count_nonzero(to_response):
             return samples
         # The curve is scaled to its peak once, and not at every step.
         unscaled = unscaled_dovm if session.circular else unscaled_dog

@@ -35,7 +35,7 @@ def undo_pull(
     knee = axis.span / _KNEES_IN_SPAN
     half = math.ceil(math.asinh(_KNEES_IN_SPAN * (0.75 if axis.space.circular else 20)) / _STEP)
     grid = knee * np.sinh(_STEP * np.arange(-half, half + 1))
-    kind, (gain, share, *own) = _kinds(len(noise_sd), gain, share, *(values[n] for n in mechanism.parameters))
+    kind, (gain, share, *own) = kinds(len(noise_sd), gain, share, *(values[n] for n in mechanism.parameters))
     levels, level = _noise_levels(noise_sd) if mechanism.uses_noise else (np.ones(1), np.zeros(1))
 
     # Tables run over kinds of trial, noise levels and distances.
@@ -62,7 +62,7 @@ def undo_pull(
     return look_up(pulls), look_up(slopes)
 
 
-def _kinds(count: int, *settings: Any) -> tuple[Ints, list[Floats]]:
+def kinds(count: int, *settings: Any) -> tuple[Ints, list[Floats]]:
     """Which kind each trial is, where trials of a kind have the same settings, and each kind's settings."""
     varied = [setting for setting in settings if np.ndim(setting)]
     firsts, kind = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)

@@ -34,7 +34,7 @@ class Axis:
         if trials.space.period:
             return cls(trials.space, 0.0, trials.space.period)
         positions = trials.space.position(trials.values("stimulus"))
-        low, high = float(np.nanmin(positions)), float(np.nanmax(positions))
+        low, high = float(np.min(positions)), float(np.max(positions))
         return cls(trials.space, low, high - low or 1.0)
 
     def curve(self, distance: Floats, width: Any) -> Floats:

@@ -4,9 +4,6 @@ The likelihood is a von Mises of concentration `sensory` round the sample. The p
 away: a von Mises of concentration `prior` with the weight `p_stable`, and otherwise uniform.
 """
 
-import math
-from functools import lru_cache
-
 import numpy as np
 from scipy.special import expit, i0e, i1e, logit
 
@@ -16,9 +13,6 @@ Setting = Floats | float
 
 _SEARCH_POINTS = 24
 _NEWTON_STEPS = 3
-_CELLS = 512
-_LEVELS_PER_LOG = 16
-_TABLE_TOLERANCE = 3e-4
 
 
 def mean_shift(distance: Floats, sensory: Setting, prior: Setting, p_stable: Setting) -> Floats:
@@ -59,43 +53,3 @@ def peak_shift(distance: Floats, sensory: Setting, prior: Setting, p_stable: Set
         shift += np.clip(slope / np.maximum(bend, 1e-9), -reach, reach)
     near, far = height(shift)
     return np.asarray(np.where(near >= far, *shift))
-
-
-class PeakTable:
-    """`peak_shift` for many trials, from a table. Where that is not smooth it is solved afresh."""
-
-    def __init__(self, sensory: Floats, prior: Floats, p_stable: Floats) -> None:
-        self.trials = sensory, prior, p_stable
-        level = np.nan_to_num(np.log(sensory)) * _LEVELS_PER_LOG
-        levels = range(math.floor(level.min()), math.floor(level.max()) + 1)
-        changes = np.flatnonzero(np.diff(prior + 1j * p_stable, prepend=np.nan))
-        priors, kind = np.unique(prior[changes] + 1j * p_stable[changes], return_inverse=True)
-        self.corners = np.concatenate([_corners(row, one.real, one.imag) for one in priors for row in levels])
-        row = np.repeat(kind, np.diff(changes, append=len(level))) * len(levels) + np.floor(level) - levels[0]
-        self.first_cell, self.rise = row.astype(np.int64) * _CELLS, level - np.floor(level)
-
-    def shift(self, distance: Floats, rows: slice) -> Floats:
-        """The shift on these trials."""
-        turns = distance / math.tau
-        turns -= np.rint(turns)
-        place = np.abs(turns) * (2 * _CELLS - 1e-9)
-        cell = place.astype(np.int64)
-        base, along, up, twist = self.corners[self.first_cell[rows] + cell].T
-        place -= cell
-        shift: Floats = np.copysign(base + place * along + self.rise[rows] * (up + place * twist), turns)
-        if len(rough := np.flatnonzero(np.isnan(shift))):
-            shift[rough] = peak_shift(distance[rough], *(values[rows][rough] for values in self.trials))
-        return shift
-
-
-@lru_cache(maxsize=1024)
-def _corners(level: int, prior: float, p_stable: float) -> Floats:
-    """The bilinear terms of one level's cells, or NaN where they miss the cell's middle."""
-    edges = np.linspace(0, math.pi - 1e-12, _CELLS + 1)
-    low, middle, high = (
-        peak_shift(distances, math.exp((level + rise) / _LEVELS_PER_LOG), prior, p_stable)
-        for distances, rise in ((edges, 0), (edges[:-1] + edges[1] / 2, 0.5), (edges, 1))
-    )
-    terms = np.stack([low[:-1], np.diff(low), (high - low)[:-1], np.diff(high - low)], axis=1)
-    terms[np.abs(terms @ [1, 0.5, 0.5, 0.25] - middle) > _TABLE_TOLERANCE] = np.nan
-    return terms

@@ -28,8 +28,8 @@ class Session:
         self.circular = design.space.circular
         self.unit = design.space.per_radian if self.circular else 1.0
         self.stimuli = design.space.position(design.values("stimulus")) / self.unit
-        self.low = 0.0 if self.circular else float(np.nanmin(self.stimuli))
-        self.span = math.tau if self.circular else float(np.nanmax(self.stimuli)) - self.low
+        self.low = 0.0 if self.circular else float(np.min(self.stimuli))
+        self.span = math.tau if self.circular else float(np.max(self.stimuli)) - self.low
         self.follows = design.neighbours(1) >= 0
 
     @cached_property
@@ -63,14 +63,14 @@ class Session:
     def deviation(self, name: str) -> Any:
         """A normal draw for each participant, on each trial, whose SD is the trait `name`."""
         spread = self.trait(name)
-        if not np.any(spread):
+        if not np.count_nonzero(spread):
             return 0.0
         return spread * self.rng.standard_normal(self.participant[-1] + 1)[self.participant]
 
     def strength(self) -> Any:
         """The factor on each trial's history bias. It averages 1, drawn by participant and condition."""
         spread = self.trait("amplitude_spread")
-        if len(self.observers) == 1 or not np.any(spread):
+        if len(self.observers) == 1 or not np.count_nonzero(spread):
             return 1 + self.deviation("amplitude_spread")
         shared = self.trait("amplitude_correlation")
         own = self.rng.standard_normal((self.participant[-1] + 1, len(self.observers)))
@@ -79,12 +79,12 @@ class Session:
 
     def stimulus_distance(self) -> Floats:
         """The previous minus the current stimulus, unwrapped, or 0 where there is none."""
-        return np.nan_to_num(np.where(self.follows, np.roll(self.stimuli, 1) - self.stimuli, 0.0))
+        return np.where(self.follows, np.roll(self.stimuli, 1) - self.stimuli, 0.0)
 
     def precision(self) -> Any:
         """The oblique effect's factor on precision, which averages 1."""
         oblique = self.trait("oblique_effect")
-        return 1 + oblique / (2 + oblique) * self._cardinal_wave(np.cos) if np.any(oblique) else 1.0
+        return 1 + oblique / (2 + oblique) * self._cardinal_wave(np.cos) if np.count_nonzero(oblique) else 1.0
 
     def bias(self) -> Any:
         """The stimulus-specific bias: the cardinal bias and each participant's own."""
@@ -94,7 +94,7 @@ class Session:
         """Put guesses and missing responses into `responses`. Returns where history can act on the rest."""
         attends = self.follows.copy()
         for rate, guessing in ((guess_rate, True), (missing_rate, False)):
-            if np.any(rate):
+            if np.count_nonzero(rate):
                 rows = np.flatnonzero(self.rng.random(len(responses)) < rate)
                 responses[rows] = self.low + self.span * self.rng.random(len(rows)) if guessing else np.nan
                 attends[rows] = False
@@ -106,18 +106,18 @@ class Session:
 
     def _cardinal_bias(self) -> Any:
         size = self.size("cardinal_bias")
-        if not np.any(size):
+        if not np.count_nonzero(size):
             return 0.0
         sawtooth = self.trait("cardinal_shape") == "sawtooth"
         shape = self._cardinal_wave(np.sin)
-        if np.any(sawtooth):
+        if np.count_nonzero(sawtooth):
             along = np.round(self.stimuli / math.pi, 12) % 1
             shape = np.where(sawtooth, np.sign(along) - 2 * along, shape)
         return size * shape
 
     def _own_bias(self) -> Any:
         size = self.size("own_bias")
-        if not np.any(size):
+        if not np.count_nonzero(size):
             return 0.0
         # A line takes half a turn, so that its ends are not tied together.
         phase = self.stimuli if self.circular else math.pi * (self.stimuli - self.low) / (self.span or 1.0)
