@@ -1,6 +1,8 @@
 """Building tidy tables."""
 
+import math
 from collections.abc import Container, Iterable, Mapping
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,12 +15,25 @@ Columns: TypeAlias = dict[str, Any]
 
 def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """One table from blocks of rows. Within a block, the columns are broadcast against each other."""
-    parts = [_spread(block) for block in blocks]
+    parts = [{name: np.asarray(values) for name, values in block.items()} for block in blocks]
     if not parts:
         return pd.DataFrame()
-    return pd.DataFrame(
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, copy=False
-    )
+    shapes = [np.broadcast(*part.values()).shape for part in parts]
+    ends = [0, *accumulate(map(math.prod, shapes))]
+    columns = {}
+    for name in parts[0]:
+        dtype = np.result_type(*{part[name].dtype for part in parts})
+        column = columns[name] = np.empty(ends[-1], object if dtype.kind == "U" else dtype)
+        for part, shape, (start, stop) in zip(parts, shapes, pairwise(ends), strict=True):
+            # Text is cheaper to convert before it is repeated.
+            column[start:stop].reshape(shape)[...] = part[name].astype(column.dtype, copy=False)
+    return pd.DataFrame(columns, copy=False)
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    """The same as `table.to_dict("records")`, several times faster."""
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(dtype=object).tolist()]
 
 
 def merged_names(rows: Iterable[Iterable[str]]) -> list[str]:
@@ -37,13 +52,3 @@ def merged_names(rows: Iterable[Iterable[str]]) -> list[str]:
 def unused_name(name: str, taken: Container[str]) -> str:
     """The user's name for a column, with an underscore after it if one of our own columns has that name."""
     return unused_name(f"{name}_", taken) if name in taken else name
-
-
-def _spread(block: Mapping[str, Any]) -> Columns:
-    arrays = {name: np.asarray(values) for name, values in block.items()}
-    shape = np.broadcast(*arrays.values()).shape
-    # pandas keeps text as objects, and converting it is cheaper before it is repeated.
-    return {
-        name: np.full(shape, array.astype(object) if array.dtype.kind == "U" else array).ravel()
-        for name, array in arrays.items()
-    }

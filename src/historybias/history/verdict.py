@@ -1,7 +1,7 @@
 """What the estimates allow one to say, in plain sentences."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from historybias.common.stats import ALPHA
+from historybias.common.tidy import records
 from historybias.results.display import estimate, interval
 
-Estimate = Mapping[Any, Any]
+Estimate = Mapping[str, Any]
+Rows = Sequence[Estimate]
 
 SOURCES = ("overall", "stimulus", "response")
 FREE_CURVE_SHARE = 1 / 5  # Of alpha, for a bias that only the free curve shows.
@@ -29,6 +31,11 @@ _TRACKING = (
 
 
 def found(effects: pd.DataFrame, alpha: float = ALPHA, column: str = "p_value") -> set[str]:
+    """What the verdict names, from a result's table of `effects`. See `found_in`."""
+    return found_in(records(effects), alpha, column)
+
+
+def found_in(effects: Rows, alpha: float = ALPHA, column: str = "p_value") -> set[str]:
     """Step 8: which of "overall", "stimulus" and "response" the verdict names at lag 1.
 
     No source is named unless one of the three tests survives a correction for three. The two sources are
@@ -45,30 +52,32 @@ def found(effects: pd.DataFrame, alpha: float = ALPHA, column: str = "p_value") 
     return {"overall"}
 
 
-def _at_lag_one(effects: pd.DataFrame) -> dict[str, Estimate]:
-    rows = (dict(zip(effects.columns, row, strict=True)) for row in effects.to_numpy(dtype=object))
-    return {row["source"]: row for row in rows if row["lag"] == 1 and row["source"] in SOURCES}
+def _at_lag_one(effects: Rows) -> dict[str, Estimate]:
+    return {row["source"]: row for row in effects if row["lag"] == 1 and row["source"] in SOURCES}
 
 
 def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bool) -> str:
     """The verdict on planned tests and lag 1, then on older trials, inducers, conditions and moderators."""
-    records = tables["effects"].to_dict("records")
-    made = tables.get("decisions", pd.DataFrame({"decision": [], "applies": []}))
-    decided = set(made["decision"][made["applies"].astype(bool)])
-    planned = tables.get("planned", pd.DataFrame())
-    sentences = _on_planned(planned, unit) if len(planned) else []
-    sentences += [_HIDDEN_BLOCKS] if "hidden blocks" in decided else _on_history(tables, unit)
-    if len(tables.get("lag_bins", ())):
-        sentences += _on_older_trials(tables["lag_bins"], tables["fades"])
-    inducers = [row for row in records if row["source"] not in SOURCES]
+
+    def rows(name: str) -> Rows:
+        return records(tables[name]) if len(tables.get(name, ())) else []
+
+    effects, planned = rows("effects"), rows("planned")
+    decided = {row["decision"] for row in rows("decisions") if row["applies"]}
+    sentences = _on_planned(planned, unit) if planned else []
+    if "hidden blocks" in decided:
+        sentences.append(_HIDDEN_BLOCKS)
+    else:
+        sentences += _on_history(effects, partial(_lobes, tables, unit), unit)
+    if bins := rows("lag_bins"):
+        sentences += _on_older_trials(bins, rows("fades"))
+    inducers = [row for row in effects if row["source"] not in SOURCES]
     sentences += [_on_inducer(row, len(inducers), unit) for row in inducers]
     # The user who planned tests has said which comparisons matter. The others stay in their tables.
-    if len(contrasts := tables.get("contrasts", pd.DataFrame())) and planned.empty:
-        sentences.append(
-            _on_comparisons(contrasts, "difference between conditions", partial(_contrast, unit=unit))
-        )
-    if len(moderators := tables.get("moderators", pd.DataFrame())) and planned.empty:
-        sentences.append(_on_comparisons(moderators, "trend with a moderator", partial(_trend, unit=unit)))
+    if not planned and (contrasts := rows("contrasts")):
+        sentences.append(_on_comparisons(contrasts, "difference between conditions", _contrast, unit))
+    if not planned and (moderators := rows("moderators")):
+        sentences.append(_on_comparisons(moderators, "trend with a moderator", _trend, unit))
     if "moderator tracks the error" in decided:
         sentences.append(_TRACKING)
     if these_people_only:
@@ -76,9 +85,9 @@ def verdict(tables: Mapping[str, pd.DataFrame], unit: str, these_people_only: bo
     return " ".join(sentences)
 
 
-def _on_planned(planned: pd.DataFrame, unit: str) -> list[str]:
+def _on_planned(planned: Rows, unit: str) -> list[str]:
     sentences = []
-    for row in planned.to_dict("records"):
+    for row in planned:
         size = f" ({estimate(row, _per_unit(row, unit), 'estimate')})"
         if _untested(row):
             outcome = "could not be made"
@@ -91,14 +100,14 @@ def _on_planned(planned: pd.DataFrame, unit: str) -> list[str]:
     return [*sentences, f"{allowing}The rest was not planned."]
 
 
-def _on_older_trials(bins: pd.DataFrame, fades: pd.DataFrame) -> list[str]:
+def _on_older_trials(bins: Rows, fades: Rows) -> list[str]:
     """Each source's clear stretches of lags beyond the first, and how fast each pull fades."""
-    older = bins[bins["first_lag"] > 1]
-    if older["p_value"].isna().all():
+    older = [row for row in bins if row["first_lag"] > 1]
+    if all(map(_untested, older)):
         return ["These data cannot test for a pull of older trials."]
     sentences = []
     for source, name in {"overall": "trials", "stimulus": "stimuli", "response": "responses"}.items():
-        rows = older[older["source"] == source].to_dict("records")
+        rows = [row for row in older if row["source"] == source]
         stretches: dict[str, list[str]] = {}
         for direction, run in groupby(
             rows, lambda row: _direction(row["amplitude"]) * (row["p_value"] < ALPHA)
@@ -107,11 +116,11 @@ def _on_older_trials(bins: pd.DataFrame, fades: pd.DataFrame) -> list[str]:
             stretches.setdefault(direction, []).append(f"{lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)}")
         pulls = [f"{way} the {name} {' and '.join(lags)} back" for way, lags in stretches.items() if way]
         if pulls:
-            times = [_fade(row) for row in fades.to_dict("records") if row["source"] == source]
+            times = [_fade(row) for row in fades if row["source"] == source]
             fading = f" ({'; '.join(times)})" if times else ""
             sentences.append(f"Reports were {', and '.join(pulls)}{fading}.")
     if not sentences:
-        return [f"No pull of older trials, up to {older['last_lag'].max()} back, was found."]
+        return [f"No pull of older trials, up to {max(row['last_lag'] for row in older)} back, was found."]
     return [f"Further back, allowing for the number of bins of lags: r{sentences[0][1:]}", *sentences[1:]]
 
 
@@ -125,16 +134,19 @@ def _per_unit(row: Estimate, unit: str) -> str:
     return f"{unit} per unit of {row['moderator']}" if row.get("moderator") else unit
 
 
-def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
-    effects = tables["effects"]
-    first, named = _at_lag_one(effects), found(effects)
-    pulls = {source: _pull(row, tables, unit) for source, row in first.items()}
+def _on_history(effects: Rows, lobes: Callable[[str], str], unit: str) -> list[str]:
+    first, named = _at_lag_one(effects), found_in(effects)
+    overall = first["overall"]
+    # A misfit gives way to the free curve.
+    pulls = {
+        source: lobes(source) if row.get("misfit") else _pull(row, unit, lobed=overall.get("misfit", False))
+        for source, row in first.items()
+    }
     sentences = _on_sources(first, named, pulls, unit)
-    if not named and first["overall"].get("p_free", 1) < ALPHA:
-        hint = _pull({**first["overall"], "misfit": True}, tables, unit)
-        sentences.append(f"Short of that standard, there is a hint that reports were {hint}.")
-    if "p_without_drift" in effects and (
-        doubted := found(effects, column="p_without_drift") - named - {"overall"}
+    if not named and overall.get("p_free", 1) < ALPHA:
+        sentences.append(f"Short of that standard, there is a hint that reports were {lobes('overall')}.")
+    if "p_without_drift" in overall and (
+        doubted := found_in(effects, column="p_without_drift") - named - {"overall"}
     ):
         sentences.append(
             "Errors may drift over trials, and these data cannot tell that from a pull of the previous "
@@ -143,21 +155,25 @@ def _on_history(tables: Mapping[str, pd.DataFrame], unit: str) -> list[str]:
     return sentences
 
 
-def _pull(row: Estimate, tables: Mapping[str, pd.DataFrame], unit: str) -> str:
-    """Such as "drawn toward the previous response (...)". A misfit gives way to the free curve."""
-    name = "the previous " + ("trial" if row["source"] == "overall" else row["source"])
-    if not row.get("misfit"):
-        # Where the overall curve has several lobes, one direction holds only at some distances.
-        lobed = _at_lag_one(tables["effects"])["overall"].get("misfit")
-        where = f" at distances near {row['peak_distance']:.3g} {unit}" if lobed else ""
-        return f"{_direction(row['amplitude'])} {name}{where} ({estimate(row, unit)})"
-    curves = tables["free_curves"]
-    lobes = curves[curves["lobe"] & (curves["source"] == row["source"])].to_dict("records")
+def _pull(row: Estimate, unit: str, lobed: bool) -> str:
+    """Such as "drawn toward the previous response (...)"."""
+    # Where the overall curve has several lobes, one direction holds only at some distances.
+    where = f" at distances near {row['peak_distance']:.3g} {unit}" if lobed else ""
+    return f"{_direction(row['amplitude'])} {_previous(row['source'])}{where} ({estimate(row, unit)})"
+
+
+def _lobes(tables: Mapping[str, pd.DataFrame], unit: str, source: str) -> str:
+    """The same for each lobe of a source's free curve."""
+    lobes = [row for row in records(tables["free_curves"]) if row["lobe"] and row["source"] == source]
     return " and ".join(
-        f"{_direction(lobe['height'])} {'it' if index else name} at distances near "
+        f"{_direction(lobe['height'])} {'it' if index else _previous(source)} at distances near "
         f"{lobe['distance']:.3g} {unit} ({interval(lobe, unit, 'height')}, from the free curve)"
         for index, lobe in enumerate(lobes)
     )
+
+
+def _previous(source: str) -> str:
+    return f"the previous {'trial' if source == 'overall' else source}"
 
 
 def _on_sources(
@@ -212,15 +228,17 @@ def _on_inducer(row: Estimate, tested: int, unit: str) -> str:
     return f"No pull of {row['source']}{when} was found{allowing} ({estimate(row, unit)})."
 
 
-def _on_comparisons(table: pd.DataFrame, noun: str, word: Callable[[Estimate], tuple[str, str]]) -> str:
+def _on_comparisons(
+    table: Rows, noun: str, word: Callable[[Estimate, str], tuple[str, str]], unit: str
+) -> str:
     """Each claim that `word` makes of a clear row, once, with the figures of its clearest row."""
-    rows = [row for row in table.to_dict("records") if row["lag"] <= 1 or row["source"] not in SOURCES]
+    rows = [row for row in table if row["lag"] <= 1 or row["source"] not in SOURCES]
     if all(map(_untested, rows)):
         return f"These data cannot test for a {noun}."
     clear = sorted((row for row in rows if row["p_value"] < ALPHA), key=lambda row: row["p_value"])
     figures: dict[str, str] = {}
     for row in clear:
-        figures.setdefault(*word(row))
+        figures.setdefault(*word(row, unit))
     claims = [f"{claim} ({size})" for claim, size in figures.items()]
     if not claims:
         return f"No {noun} was found, which does not show that there is none."
