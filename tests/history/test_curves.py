@@ -81,12 +81,8 @@ def test_bands_cover_when_participants_differ(participants, spread):
     for _ in range(300):
         errors = np.repeat(rng.normal(0, spread, participants), 300) + rng.normal(0, 10, participants * 300)
         trials = study(rng.uniform(0, 180, len(errors)), errors, participants, Space(180.0))
-        windows = curves.Windows.over(0, 180, None, trials.space)
-        band = (
-            curves.Errors.unweighted(trials, errors)
-            .along(windows, trials.values("stimulus"))
-            .interval("mean")
-        )
+        windows = curves.Windows(trials.values("stimulus"), 0, 180, None, trials.space)
+        band = curves.Averager(trials, np.ones(len(errors))).along(errors, windows).interval("mean")
         covered.append(((band["ci_low"] < 0) & (band["ci_high"] > 0)).mean())
     assert 0.925 < np.mean(covered) < 0.975
 

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 Row: TypeAlias = dict[str, Any]
 # Several rows: each column is an array, or one value for all of them.
 Columns: TypeAlias = dict[str, Any]
+
+_PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
@@ -27,7 +31,7 @@ def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
         for part, shape, (start, stop) in zip(parts, shapes, pairwise(ends), strict=True):
             # Text is cheaper to convert before it is repeated.
             column[start:stop].reshape(shape)[...] = part[name].astype(column.dtype, copy=False)
-    return pd.DataFrame(columns, copy=False)
+    return _table(columns, ends[-1])
 
 
 def records(table: pd.DataFrame) -> list[Row]:
@@ -52,3 +56,26 @@ def merged_names(rows: Iterable[Iterable[str]]) -> list[str]:
 def unused_name(name: str, taken: Container[str]) -> str:
     """The user's name for a column, with an underscore after it if one of our own columns has that name."""
     return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _table(columns: Mapping[str, NDArray[Any]], length: int) -> pd.DataFrame:
+    """The same as `pd.DataFrame(columns)`. pandas 3 can skip that one's checks, which take half its time."""
+    plain = all(
+        column.dtype.kind in "bif" or pd.api.types.infer_dtype(column, skipna=False) == "string"
+        for column in columns.values()
+    )
+    names = _index(*columns)
+    if not (plain and length and names.dtype != object and _PANDAS_3):
+        return pd.DataFrame(columns, copy=False)
+    from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
+
+    blocks: list[Any] = [
+        (pd.array(column, dtype="str") if column.dtype == object else column[None], np.array([place]))
+        for place, column in enumerate(columns.values())
+    ]
+    return cast(pd.DataFrame, create_dataframe_from_blocks(blocks, pd.RangeIndex(length), names.view()))
+
+
+@lru_cache
+def _index(*names: str) -> pd.Index:
+    return pd.Index(names)

@@ -1,18 +1,18 @@
 """Curves that assume no shape: sliding means of the errors, with 95% bands.
 
-`errors` always has one value a row of `trials.table`, NaN where the trial is not analysed.
+Errors and places have one value a row of `trials.table`, NaN where the trial is not analysed.
 """
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.common.stats import ratio
-from historybias.history.averages import Average, independent_units
+from historybias.history.averages import Average, independent_units, positive
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -21,100 +21,116 @@ WINDOWS_ACROSS = 15  # Unless the user sets the window: 12 degrees of 180.
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
 class Windows:
-    """A window of one `width` around each of the evenly spaced `points`. A window holds both of its ends."""
+    """A window of one `width` around each of the evenly spaced `points`. A window holds both of its ends.
 
-    points: Floats
-    width: float
-    space: Space
+    The ends of all the windows cut the axis into bins. Each trial's place lies in one, and a window's sum is
+    that of the bins that it holds.
+    """
+
+    def __init__(self, places: Floats, low: float, high: float, width: float | None, space: Space) -> None:
+        step = (high - low) / (POINTS - 1)
+        self.points: Floats = np.concatenate([low + step * np.arange(POINTS - 1), [high]])
+        # From here on, lengths are in steps from one point to the next.
+        half = round((width or (high - low) / WINDOWS_ACROSS) / 2 / step, 11) + _ROUNDING
+        margin = math.ceil(half) if space.circular else 0  # Windows that reach round the circle.
+        # A place's bin is the number of ends before it. A missing place has none, like one before them all.
+        ends = (places - low) / step + np.array([[margin + half + 1], [margin - half + 1]])
+        ends = np.minimum(np.fmax(ends, 0, out=ends), POINTS + 2 * margin, out=ends).astype(np.int64)
+        bins, holds = ends[0] + ends[1], _bins_held(half, margin)
+        # Where one window ends just as another starts, the bin between is mostly empty, and is skipped.
+        filled = np.zeros(len(holds), dtype=bool)
+        filled[bins] = True
+        self._bins, self._holds = (filled.cumsum() - 1).take(bins), holds[filled]
 
     @classmethod
-    def over(cls, low: float, high: float, width: float | None, space: Space) -> "Windows":
-        return cls(np.linspace(low, high, POINTS), width or (high - low) / WINDOWS_ACROSS, space)
-
-    @classmethod
-    def over_distances(cls, distance: Floats, width: float | None, space: Space) -> "Windows":
+    def over_distances(cls, distance: Floats, width: float | None, space: Space) -> Self:
         """The whole of a circle. On a line, a few wild responses must not stretch the curve."""
         if space.period:
             reach = space.period / 2
         else:
             sizes = np.abs(distance[np.abs(distance) > 0])
             reach = float(min(sizes.max(), 1.5 * np.quantile(sizes, 0.95))) if len(sizes) else 1.0
-        return cls.over(-reach, reach, width, space)
+        return cls(distance, -reach, reach, width, space)
 
-    def sums(self, places: Floats, terms: list[Floats], groups: Ints, n_groups: int) -> list[Floats]:
-        """The sum of each of `terms` for each group and window. Trials in group -1 are left out."""
-        step = self.points[1] - self.points[0]
-        middle, half = (places - self.points[0]) / step, self.width / 2 / step + _ROUNDING
-        # A trial joins a running sum at the first window that holds it, and leaves after the last.
-        margin = math.ceil(half) if self.space.circular else 0
-        size = POINTS + 2 * margin + 1
-        offsets = np.where(np.isnan(places) | (groups < 0), n_groups, groups) * size
-        joins, leaves = (
-            offsets + np.fmin(np.fmax(window + margin, 0), size - 1).astype(np.int64)
-            for window in (np.ceil(middle - half), np.floor(middle + half) + 1)
-        )
-        length = (n_groups + 1) * size
-        changes = [np.bincount(joins, term, length) - np.bincount(leaves, term, length) for term in terms]
-        sums = np.reshape(changes, (len(terms), -1, size))[:, :-1, :-1].cumsum(axis=2)
-        if self.space.circular:
-            turn, overlap = POINTS - 1, 2 * margin + 1
-            sums[..., :overlap] = sums[..., turn:] = sums[..., :overlap] + sums[..., turn:]
-        return list(sums[..., margin : margin + POINTS])
+    def sums(self, terms: Sequence[Floats], groups: Ints | int = 0, n_groups: int = 1) -> Floats:
+        """The sum for each of `terms`, group of trials and window."""
+        n_bins = len(self._holds)
+        bins, binned = groups * n_bins + self._bins, np.zeros((len(terms), n_groups * n_bins))
+        for sums, term in zip(binned, terms, strict=True):
+            np.add.at(sums, bins, term)
+        return (binned.reshape(-1, n_bins) @ self._holds).reshape(len(terms), n_groups, POINTS)
 
-    def means(self, places: Floats, values: Floats, weights: Floats) -> Floats:
-        """The weighted arithmetic mean of `values` in each window."""
-        terms = [np.nan_to_num(values) * weights, weights]
-        total, weight = self.sums(places, terms, np.zeros(len(places), dtype=np.int64), 1)
-        return ratio(total[0], np.where(weight[0] > _ROUNDING, weight[0], 0))
+    def means(self, values: Floats, weights: Floats) -> Floats:
+        """The weighted arithmetic mean of `values`, which must all be known, in each window."""
+        total, weight = self.sums([values * weights, weights])[:, 0]
+        return np.asarray(total / np.where(weight > _ROUNDING, weight, np.nan))
 
 
-@dataclass(frozen=True)
-class Errors:
-    """Errors to average along some axis. `weights` are 0 where a trial is not analysed."""
+@lru_cache(maxsize=8)
+def _bins_held(half: float, margin: int) -> Floats:
+    """A row for each bin, with a 1 for each window that holds it."""
+    centres = np.arange(-margin, POINTS + margin)
+    ends = np.sort(np.concatenate([centres - half, centres + half]))
+    apart = (ends[1:] + ends[:-1])[:, None] / 2 - np.arange(POINTS)
+    if margin:
+        apart = Space(POINTS - 1).wrap(apart)
+    return np.pad(1.0 * (np.abs(apart) < half), [(1, 1), (0, 0)])
 
-    trials: Trials
-    values: Floats
-    weights: Floats
 
-    @classmethod
-    def unweighted(cls, trials: Trials, values: Floats) -> "Errors":
-        return cls(trials, values, 1.0 - np.isnan(values))
+class Averager:
+    """Sliding means of errors, which on a circle are circular means. `weights` are 0 for a missing error.
 
-    @cached_property
-    def _terms(self) -> list[Floats]:
+    `vectors` turns errors into terms, `sums` adds those up for each independent unit and window, and `mean`
+    turns the sums of any number of curves into means.
+    """
+
+    def __init__(self, trials: Trials, weights: Floats) -> None:
+        self.space, self.weights = trials.space, weights
+        self.units = independent_units(trials.codes("participant"), weights)
+        self.n_units = int(self.units.max()) + 1
+
+    def vectors(self, errors: Floats) -> list[Floats]:
         """Each error as a vector (y, x), such that their sum points to their mean, and then its weight."""
-        space, errors = self.trials.space, np.where(self.weights > 0, self.values, 0)
-        y, x = (np.sin(space.phase(errors)), np.cos(space.phase(errors))) if space.circular else (errors, 1)
-        return [y * self.weights, x * self.weights, self.weights]
+        errors, weights = np.where(self.weights > 0, errors, 0), self.weights
+        if not self.space.circular:
+            return [errors * weights, weights, weights]
+        # The sine and the cosine through one tangent, which is several times faster.
+        tangent = np.tan(errors * (0.5 / self.space.per_radian))
+        cosine_plus_one = 2 * weights / (1 + tangent * tangent)
+        return [tangent * cosine_plus_one, cosine_plus_one - weights, weights]
 
-    @cached_property
-    def _units(self) -> Ints:
-        return independent_units(self.trials.codes("participant"), self.weights)
+    def sums(self, vectors: Sequence[Floats], windows: Windows) -> Floats:
+        return windows.sums(vectors, self.units, self.n_units)
 
-    def along(self, windows: Windows, places: Floats) -> Average:
-        """The mean in each window, which on a circle is the circular mean."""
-        return self._average(*windows.sums(places, self._terms, self._units, self._units.max() + 1))
+    def sums_by_level(self, vectors: Sequence[Floats], windows: Windows, levels: Ints, count: int) -> Floats:
+        """Each unit has a row of sums for each level. Level -1 is left out."""
+        if levels.min() < 0:
+            vectors, levels = [term * (levels >= 0) for term in vectors], np.maximum(levels, 0)
+        sums = windows.sums(vectors, self.units * count + levels, self.n_units * count)
+        return sums.reshape(len(sums), -1, count, POINTS)
 
-    def by_level(self, windows: Windows, places: Floats, levels: Ints, count: int) -> tuple[Average, Average]:
-        """A row of means for each level, and the same folded: the error toward the source, on either side."""
-        groups = np.where(levels < 0, -1, self._units * count + levels)
-        sums = windows.sums(places, self._terms, groups, (self._units.max() + 1) * count)
-        y, x, weight = (part.reshape(-1, count, POINTS) for part in sums)
-        ahead, behind = np.s_[..., POINTS // 2 :], np.s_[..., POINTS // 2 :: -1]
-        folded = y[ahead] - y[behind], x[ahead] + x[behind], weight[ahead] + weight[behind]
-        return self._average(y, x, weight), self._average(*folded)
-
-    def _average(self, y: Floats, x: Floats, weight: Floats) -> Average:
-        space = self.trials.space
-        weight = np.where(weight > _ROUNDING, weight, 0)  # A running sum does not return to exactly zero.
-        if not space.circular:
+    def mean(self, sums: Floats) -> Average:
+        y, x, weight = sums
+        weight = weight * (weight > _ROUNDING)  # A window that holds only guesses is empty.
+        if not self.space.circular:
             return Average.of(y, weight)
-        total_y, total_x = y.sum(axis=0), x.sum(axis=0)
-        mean = np.where(weight.any(axis=0), np.arctan2(total_y, total_x), np.nan)
-        across = ratio(y * np.cos(mean) - x * np.sin(mean), np.hypot(total_y, total_x))
-        return Average.around(mean * space.per_radian, across * space.per_radian, weight)
+        total_y, total_x, total = y.sum(axis=0), x.sum(axis=0), positive(weight.sum(axis=0))
+        mean = np.where(total > 0, np.arctan2(total_y, total_x), np.nan)
+        # A unit turns the mean by the part of its vector that lies across the total.
+        scale = self.space.per_radian / positive(total_y**2 + total_x**2)
+        across = y * (total_x * scale) - x * (total_y * scale)
+        return Average.around(mean * self.space.per_radian, across, weight / total)
+
+    def along(self, errors: Floats, windows: Windows) -> Average:
+        """The three steps for one curve."""
+        return self.mean(self.sums(self.vectors(errors), windows))
+
+
+def folded(sums: Floats) -> Floats:
+    """From sums over distances, those of the error toward the source at each distance on either side."""
+    ahead, behind = sums[..., POINTS // 2 :], sums[..., POINTS // 2 :: -1]
+    return np.concatenate([ahead[:1] - behind[:1], ahead[1:] + behind[1:]])
 
 
 def shuffled_neighbours(trials: Trials, rng: np.random.Generator) -> Ints:
@@ -131,7 +147,7 @@ def shuffled_neighbours(trials: Trials, rng: np.random.Generator) -> Ints:
 
 def distances(values: Floats, neighbours: Ints, stimulus: Floats, space: Space) -> Floats:
     """Each neighbour's value minus this trial's stimulus, or NaN where there is no neighbour."""
-    return space.difference(np.append(values, np.nan)[neighbours], stimulus)
+    return space.difference(np.concatenate([values, [np.nan]]).take(neighbours), stimulus)
 
 
 def directions(distance: Floats, space: Space) -> Floats:
@@ -144,5 +160,5 @@ def directions(distance: Floats, space: Space) -> Floats:
 def folded_error(distance: Floats, errors: Floats, space: Space) -> float:
     """The mean error in the direction of the inducer."""
     toward = directions(distance, space)
-    directed = (toward != 0) & ~np.isnan(errors)
-    return float(np.mean(toward * errors, where=directed)) if directed.any() else math.nan
+    directed = (toward * errors)[(toward != 0) & ~np.isnan(errors)]
+    return float(directed.sum() / len(directed)) if len(directed) else math.nan

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,16 +12,9 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.options import number
-from historybias.common.stats import ratio
 from historybias.common.tidy import Columns, stack, unused_name
-from historybias.history.averages import (
-    level_sums,
-    mean_over_participants,
-    pairs_of,
-    participants_means,
-    weighted_sums,
-)
-from historybias.history.curves import POINTS, Errors, Windows, directions, distances
+from historybias.history.averages import Cells, Means, pairs_of, too_few, weighted_sums, with_weight
+from historybias.history.curves import POINTS, Averager, Windows, directions, distances, folded
 from historybias.history.robust.questions.designs import Factor
 from historybias.history.scatter import Noise, fit_noise, scatter_tables
 from historybias.trials.table import Trials
@@ -101,19 +95,38 @@ class Wanted:
 
 
 class Description:
-    """The descriptive tables of a `HistoryResult`."""
+    """The descriptive tables of a `HistoryResult`.
+
+    `pulls` holds any source's fitted pull on each trial that is already known, with 0 for none.
+    """
 
     def __init__(
-        self, trials: Trials, corrected: Corrected, fit: FittedCurve, wanted: Wanted, inducer_lag: int = 0
+        self,
+        trials: Trials,
+        corrected: Corrected,
+        fit: FittedCurve,
+        wanted: Wanted,
+        inducer_lag: int = 0,
+        pulls: Mapping[str, Floats] = MappingProxyType({}),
     ) -> None:
         self.trials, self.corrected, self.fit, self.wanted = trials, corrected, fit, wanted
-        self.distances = self._distances(trials.neighbours(1))
-        for name, column in trials.inducers.items():
-            self.distances[name] = self._distance(trials.values(column), trials.neighbours(inducer_lag))
-        pulls = sum(np.nan_to_num(fit(source, distance)) for source, distance in self.distances.items())
-        residuals = trials.space.wrap(corrected.by_source - pulls) * corrected.noise_scale
+        self.space, self.people = trials.space, trials.codes("participant")
+        self.names = np.array(trials.labels("participant"), dtype=object)[:, None]
+        self.history = {"stimulus": trials.values("stimulus"), "response": corrected.responses}
+        self._origins = np.where(np.isnan(corrected.after), np.nan, self.history["stimulus"])
+        self.distances = self._distances(self.history, trials.neighbours(1))
+        if inducers := {name: trials.values(column) for name, column in trials.inducers.items()}:
+            self.distances |= self._distances(inducers, trials.neighbours(inducer_lag))
+        self.windows = self._windows(self.distances)
+        self.pulls = {
+            source: pulls[source] if source in pulls else or_zero(fit(source, distance))
+            for source, distance in self.distances.items()
+        }
+        residuals = self.space.wrap(corrected.by_source - sum(self.pulls.values())) * corrected.noise_scale
         conditions = trials.codes("condition") if "condition" in trials.table else np.zeros(len(trials), int)
         self.noise: Noise = fit_noise(trials, residuals, self.distances["stimulus"], conditions)
+        weights = 1.0 - np.isnan(corrected.errors) if corrected.keeps_guesses else self.noise.weights
+        self.averager = Averager(trials, weights)
 
     def tables(
         self, controls: Mapping[str, Ints], factors: Sequence[tuple[Factor, Corrected]] = ()
@@ -121,24 +134,24 @@ class Description:
         """`controls` holds the neighbours of each control order. Each factor comes with its own errors."""
         whole = Factor(EVERY_TRIAL, [EVERY_TRIAL], np.zeros(len(self.trials), dtype=np.int64))
         splits = [(whole, self.corrected), *factors]
-        orders = {"previous": self.distances} | {
-            name: self._distances(rows) for name, rows in controls.items()
-        }
         model_free = [self._model_free(against, *split) for against in self.distances for split in splits]
-        return {
-            "curves": stack(self._curves(orders)),
-            "effect_curves": stack(
+        blocks = {
+            "curves": list(self._curves(controls)),
+            "effect_curves": [
                 block
                 for split in splits
                 for source in ("overall", *self.distances)
                 for block in self._effect_curves(source, *split)
-            ),
-            "stimulus_bias": self._stimulus_bias(),
-            "model_free": stack(group for group, _ in model_free),
-            "participant_model_free": stack(people for _, people in model_free),
-            **scatter_tables(self.trials, self.noise),
-            "trials": self._trial_table() if self.wanted.keep_trials else pd.DataFrame(),
+            ],
+            "stimulus_bias": [self._stimulus_bias()],
+            "model_free": [group for group, _ in model_free],
+            "participant_model_free": [people for _, people in model_free],
         }
+        blocks |= {
+            name: [block] for name, block in scatter_tables(self.people, self.names, self.noise).items()
+        }
+        tables = {name: stack(own) for name, own in blocks.items()}
+        return tables | {"trials": self._trial_table() if self.wanted.keep_trials else pd.DataFrame()}
 
     def _trial_table(self) -> pd.DataFrame:
         """A row for each analysed trial, for a mixed model."""
@@ -156,95 +169,96 @@ class Description:
             columns[unused_name(f"previous_{name}", columns | own)] = table.groupby("run")[column].shift()
         return pd.DataFrame(columns | own)[~np.isnan(self.corrected.errors)].reset_index(drop=True)
 
-    def _distance(self, values: Floats, neighbours: Ints) -> Floats:
-        distance = distances(values, neighbours, self.trials.values("stimulus"), self.trials.space)
-        return np.where(np.isnan(self.corrected.after), np.nan, distance)
+    def _distances(self, sources: Mapping[str, Floats], neighbours: Ints) -> dict[str, Floats]:
+        return {
+            name: distances(values, neighbours, self._origins, self.space) for name, values in sources.items()
+        }
 
-    def _distances(self, neighbours: Ints) -> dict[str, Floats]:
-        history = {"stimulus": self.trials.values("stimulus"), "response": self.corrected.responses}
-        return {against: self._distance(values, neighbours) for against, values in history.items()}
+    def _windows(self, by_source: Mapping[str, Floats]) -> dict[str, Windows]:
+        width = self.wanted.window
+        return {name: Windows.over_distances(values, width, self.space) for name, values in by_source.items()}
 
-    def _drawn(self, corrected: Corrected) -> Errors:
-        if corrected.keeps_guesses:
-            return Errors.unweighted(self.trials, corrected.errors)
-        return Errors(self.trials, corrected.errors, self.noise.weights)
-
-    def _curves(self, orders: Mapping[str, Mapping[str, Floats]]) -> Iterator[Columns]:
-        errors = self._drawn(self.corrected)
+    def _curves(self, controls: Mapping[str, Ints]) -> Iterator[Columns]:
+        """A curve against each source, for the true order of the trials and for each control order."""
+        orders = {"previous": self.windows}
+        orders |= {
+            name: self._windows(self._distances(self.history, rows)) for name, rows in controls.items()
+        }
+        vectors = self.averager.vectors(self.corrected.errors)
         for order, by_source in orders.items():
-            for against, distance in by_source.items():
-                windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
+            for against, windows in by_source.items():
                 source = "overall" if against == "stimulus" else against
                 yield {
                     **{"order": order, "against": against, "distance": windows.points},
-                    **errors.along(windows, distance).interval("mean"),
+                    **self.averager.mean(self.averager.sums(vectors, windows)).interval("mean"),
                     "fit": self.fit(source, windows.points) if order == "previous" else np.nan,
-                    "scatter": np.sqrt(
-                        windows.means(distance, self.noise.squares, self.noise.weights).clip(0)
-                    ),
+                    "scatter": np.sqrt(windows.means(self.noise.squares, self.noise.weights)),
                 }
 
     def _effect_curves(self, source: str, split: Factor, corrected: Corrected) -> Iterator[Columns]:
         """A source's effect allows for the other's, so its curve shows the errors less the other's pull."""
-        distance, errors = (
-            self.distances["stimulus" if source == "overall" else source],
-            self._drawn(corrected),
-        )
-        if rival := _RIVALS.get(source):
-            pull = np.zeros(len(distance))
-            for code, level in enumerate(split.levels):
-                rows = split.codes == code
-                pull[rows] = self.fit(rival, self.distances[rival][rows], split.name, level)
-            errors = replace(errors, values=corrected.by_source - np.nan_to_num(pull))
-        windows = Windows.over_distances(distance, self.wanted.window, self.trials.space)
-        whole, folded = errors.by_level(windows, distance, split.codes, len(split.levels))
-        fits = np.array([self.fit(source, windows.points, split.name, level) for level in split.levels])
+        averager, windows = self.averager, self.windows["stimulus" if source == "overall" else source]
+        rival = _RIVALS.get(source)
+        errors = corrected.by_source - self._pull(rival, split) if rival else corrected.errors
+        sums = averager.sums_by_level(averager.vectors(errors), windows, split.codes, len(split.levels))
         labels, weights = _rows_of(split)
-        for is_folded, means, points in (False, whole, np.s_[:]), (True, folded, np.s_[POINTS // 2 :]):
+        means = (
+            averager.mean(np.concatenate([sums, folded(sums)], axis=-1)).combined(weights).interval("mean")
+        )
+        fits = np.array([self.fit(source, windows.points, split.name, level) for level in split.levels])
+        fits = weighted_sums(weights, fits)
+        for is_folded, own, points in (
+            (False, np.s_[:POINTS], np.s_[:]),
+            (True, np.s_[POINTS:], np.s_[POINTS // 2 :]),
+        ):
             yield {
-                **{"source": source, **{name: np.c_[column] for name, column in labels.items()}},
+                **{"source": source, **{name: column[:, None] for name, column in labels.items()}},
                 **{"folded": is_folded, "distance": windows.points[points]},
-                **means.combined(weights).interval("mean"),
-                "fit": weighted_sums(weights, fits[:, points]),
+                **{name: column[:, own] for name, column in means.items()},
+                "fit": fits[:, points],
             }
 
-    def _stimulus_bias(self) -> pd.DataFrame:
-        space = self.trials.space
-        position = space.position(self.trials.values("stimulus"))
+    def _pull(self, source: str, split: Factor) -> Floats:
+        """A source's fitted pull on each trial, by the curve of the trial's level."""
+        if split.name == EVERY_TRIAL:
+            return self.pulls[source]
+        pull = np.zeros(len(self.trials))
+        for code, level in enumerate(split.levels):
+            rows = split.codes == code
+            pull[rows] = self.fit(source, self.distances[source][rows], split.name, level)
+        return or_zero(pull)
+
+    def _stimulus_bias(self) -> Columns:
+        space = self.space
+        position = space.position(self.history["stimulus"])
         low, high = (0.0, space.period) if space.period else (np.nanmin(position), np.nanmax(position))
-        windows = Windows.over(low, high if high > low else low + 1, None, space)
+        windows = Windows(position, low, high if high > low else low + 1, None, space)
         columns = {"stimulus": np.exp(windows.points) if space.log else windows.points}
-        for name, values in {"before": self.corrected.before, "after": self.corrected.after}.items():
-            curve = (
-                replace(self._drawn(self.corrected), values=values).along(windows, position).interval(name)
-            )
-            columns |= {
-                name: curve[name],
-                f"{name}_ci_low": curve["ci_low"],
-                f"{name}_ci_high": curve["ci_high"],
-            }
-        return pd.DataFrame(columns, copy=False)
+        for name, errors in {"before": self.corrected.before, "after": self.corrected.after}.items():
+            curve = self.averager.along(errors, windows).interval(name)
+            columns |= {key if key == name else f"{name}_{key}": values for key, values in curve.items()}
+        return columns
 
     def _model_free(self, against: str, split: Factor, corrected: Corrected) -> tuple[Columns, Columns]:
         """The mean error toward the source within the range, for the group and for each participant."""
-        space, distance = self.trials.space, self.distances[against]
+        space, distance = self.space, self.distances[against]
         low, high = self.wanted.bias_range or (0, space.period / 4 if space.period else np.inf)
-        toward = directions(distance, space)
-        inside = (
-            (toward != 0) & (np.abs(distance) >= low * (1 - 1e-9)) & (np.abs(distance) <= high * (1 + 1e-9))
-        )
-        values, counted = np.nan_to_num(toward * corrected.errors), self.noise.weights * inside
-        groups = self.trials.codes("participant"), split.codes, len(split.levels)
-        # Where trials are the unit, their spread about their participant's mean must show that inflation.
-        own = ratio(level_sums(counted * values, *groups), level_sums(counted, *groups), 0)[groups[:2]]
-        values = own + (values - own) * corrected.inflation(counted * toward)
-        ends = {"distance_low": float(low), "distance_high": float(high)}
+        toward, size = directions(distance, space), np.abs(distance)
+        inside = (toward != 0) & (size >= low * (1 - 1e-9)) & (size <= high * (1 + 1e-9))
+        counted = self.noise.weights * inside
+        cells = Cells(inside & (split.codes >= 0), self.people, split.codes, len(split.levels))
+        values = or_zero(toward[cells.rows] * corrected.errors[cells.rows])
+        means = Means(cells, values, counted[cells.rows], corrected.inflation(counted * toward))
         labels, weights = _rows_of(split)
-        means = mean_over_participants(values, counted, *groups).combined(weights)
-        group = {"against": against, **labels, **ends, **means.test("bias")}
-        names = np.array(self.trials.labels("participant"), dtype=object)[:, None]
-        keys = {"participant": names, "against": against, "factor": split.name, "level": split.levels}
-        return group, keys | participants_means("bias", values, counted, *groups)
+        test = means.group(too_few(with_weight(self.people, counted))).combined(weights).test("bias")
+        ends = {"distance_low": float(low), "distance_high": float(high)}
+        keys = {"participant": self.names, "against": against, "factor": split.name, "level": split.levels}
+        return {"against": against, **labels, **ends, **test}, keys | means.individuals("bias")
+
+
+def or_zero(values: Floats) -> Floats:
+    """Zero in place of NaN, several times faster than `np.nan_to_num`."""
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def _rows_of(split: Factor) -> tuple[Columns, Floats]:
@@ -252,5 +266,9 @@ def _rows_of(split: Factor) -> tuple[Columns, Floats]:
     levels = np.eye(len(split.levels))
     differences = {name: levels[second] - levels[first] for name, second, first in pairs_of(split.levels)}
     names = np.array([*split.levels, *differences], dtype=object)
-    labels = {"factor": [split.name], "level": names, "is_difference": np.arange(len(names)) >= len(levels)}
+    labels = {
+        "factor": np.array([split.name]),
+        "level": names,
+        "is_difference": np.arange(len(names)) >= len(levels),
+    }
     return labels, np.array([*levels, *differences.values()])

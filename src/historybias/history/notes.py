@@ -1,5 +1,7 @@
 """What a reader must know beside the verdict."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA
+from historybias.common.tidy import records
 from historybias.common.wording import listed, plural
 from historybias.history.robust.preparation.influence import FEWEST_TRIALS, fit_errors
 from historybias.history.robust.preparation.study import require_errors
@@ -18,9 +21,10 @@ _TOO_ALIKE = 0.9
 
 def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
     yield from _on_sequence(trials)
-    effects = tables["effects"]
-    rows = zip(*(effects[name].tolist() for name in ("source", "at_bound", "p_value")), strict=True)
-    if sources := dict.fromkeys(source for source, at_bound, p_value in rows if at_bound and p_value < ALPHA):
+    bounded = (
+        row["source"] for row in records(tables["effects"]) if row["at_bound"] and row["p_value"] < ALPHA
+    )
+    if sources := dict.fromkeys(bounded):
         yield (
             f"The narrowest curve that can be measured here fits well ({', '.join(sources)}). "
             "If the true one is narrower still, its peak is higher than the amplitude and interval given."
@@ -29,13 +33,10 @@ def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator
         if len(levels := trials.labels(column)) == 1:
             yield f"The condition {name} is {levels[0]} throughout, so there is nothing to compare."
     if len(conditions := tables["conditions"]):
-        tested = (
-            conditions["p_value"]
-            .notna()
-            .groupby([conditions["factor"], conditions["level"]], sort=False)
-            .any()
-        )
-        if untested := [f"{factor} {level}" for factor, level in tested.index[~tested]]:
+        tested: dict[str, bool] = defaultdict(bool)
+        for row in records(conditions):
+            tested[f"{row['factor']} {row['level']}"] |= not math.isnan(row["p_value"])
+        if untested := [level for level in tested if not tested[level]]:
             yield (
                 f"No effect or contrast could be tested for {listed(untested, show=str)}. "
                 f"A level needs at least two participants with {FEWEST_TRIALS} usable trials in it."
@@ -67,9 +68,9 @@ def published_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Itera
 
 def _on_sequence(trials: Trials) -> list[str]:
     """Say where a linear feature's stimuli are too alike to tell history from central tendency."""
-    previous = trials.neighbours(1)
     if trials.space.circular:
         return []
+    previous = trials.neighbours(1)
     paired = trials.usable() & (previous >= 0)
     subsets = {"Successive stimuli": paired}
     if "condition" in trials.table:
@@ -96,9 +97,9 @@ def _centred(values: Floats, groups: Ints) -> Floats:
 
 def _on_participants(quality: pd.DataFrame) -> list[str]:
     groups: dict[str, list[str]] = {}
-    for name, note in zip(quality["participant"].tolist(), quality["note"].tolist(), strict=True):
-        if note:
-            groups.setdefault(note, []).append(name)
+    for row in records(quality):
+        if row["note"]:
+            groups.setdefault(row["note"], []).append(row["participant"])
     return [_about(names, note) for note, names in groups.items()]
 
 

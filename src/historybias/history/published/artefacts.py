@@ -48,10 +48,10 @@ def predict_artefacts(trials: Trials, harmonics: int = 6, seed: int | None = 0) 
     }
     blocks = []
     for artefact, (rows, values, predictors) in cases.items():
-        errors = curves.Errors.unweighted(trials, values)
+        averager = curves.Averager(trials, 1.0 - np.isnan(values))
         distance = curves.distances(prepared.responses, rows, trials.values("stimulus"), trials.space)
         windows = curves.Windows.over_distances(distance, None, trials.space)
-        observed = errors.along(windows, distance).interval("observed")
-        predicted = windows.means(distance, predictors, errors.weights)
+        observed = averager.along(values, windows).interval("observed")
+        predicted = windows.means(np.nan_to_num(predictors), averager.weights)
         blocks.append({"artefact": artefact, "distance": windows.points, **observed, "predicted": predicted})
     return stack(blocks)

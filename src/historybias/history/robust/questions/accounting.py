@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
+from historybias.common.tidy import stack
 from historybias.history.robust.preparation.influence import FEWEST_TRIALS
 from historybias.history.robust.preparation.study import Study
 
@@ -43,9 +44,9 @@ def tables(study: Study, analysed: Ints) -> dict[str, pd.DataFrame]:
         "n_analysed": analysed,
         "error_sd": error_sd,
         "guess_rate": guess_rate,
-        "note": notes.astype(object),
+        "note": notes,
     }
     reasons = {f"participant left out: {cause}": applies[people] for cause, applies in causes.items()}
     reasons["too few trials, or only guesses, in the condition"] = errors.cells < 0
     reasons["no previous trial (start of a participant or block, or a gap)"] = trials.neighbours(1) < 0
-    return {"quality": pd.DataFrame(quality), "left_out": trials.left_out(reasons)}
+    return {"quality": stack([quality]), "left_out": trials.left_out(reasons)}

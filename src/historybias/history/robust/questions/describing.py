@@ -9,7 +9,7 @@ import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
-from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted
+from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted, or_zero
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.preparation.influence import Errors
@@ -48,15 +48,16 @@ def descriptive_tables(
 
     named = replace(study.trials, inducers={name: study.columns[name] for name in study.inducers})
     inducer_lag = next((lag for source, lag in effects if source not in SOURCES), 0)
-    overall, stimulus, response = (np.nan_to_num(fit(name, study.distances(name, 1))) for name in SOURCES)
-    pulls = np.column_stack([overall, stimulus + response])
+    distances = {source: study.distances(source, 1) for source in SOURCES[1:]}
+    by_source = {source: or_zero(fit(source, distance)) for source, distance in distances.items()}
+    pulls = np.array([or_zero(fit("overall", distances["stimulus"])), sum(by_source.values())]).T
     corrected, factors = _corrected(study, [study.errors], pulls), []
     for split in (split for split in splits if split.source == "overall" and split.levels):
         by_cell = _corrected(study, [study.errors, split.errors], pulls)
         factors += [(factor, by_cell) for factor, _ in split.levels]
         if not split.design.bins and all(factor.trial != "previous" for factor in split.design.factors):
             corrected = by_cell  # Conditions may each have a stimulus-specific bias of their own.
-    return Description(named, corrected, fit, wanted, inducer_lag).tables(controls, factors)
+    return Description(named, corrected, fit, wanted, inducer_lag, by_source).tables(controls, factors)
 
 
 def _corrected(study: Study, stages: Sequence[Errors], pulls: Floats) -> Corrected:
@@ -68,20 +69,20 @@ def _corrected(study: Study, stages: Sequence[Errors], pulls: Floats) -> Correct
     """
     before, _ = accounting.errors_before_and_after(study)
     after = study.trials.space.wrap(before - stages[-1].bias)
-    survivors, (amplitude, leverage, terms) = pulls.copy(), np.zeros((3, len(pulls)))
+    survivors, (amplitude, leverage, terms) = pulls.copy("F"), np.zeros((3, len(pulls)))
     pull, left = pulls[:, 0], survivors[:, 0]
     for stage in (stage for stage in stages if len(stage.rows)):
         rows, units, ranks = stage.rows, stage.smoother.groups, stage.smoother.ranks
-        survivors[rows] = stage.smoother.remove(survivors[rows])
+        survivors.T[:, rows] = stage.smoother.remove(survivors.T.take(rows, axis=1).T).T
         weighted = (stage.weight * left)[rows]
         size = np.maximum(units.sum(weighted * left[rows]), _LEAST_LEFT * units.sum(pull[rows] ** 2))
-        amplitude[rows] = units.each_row(ratio(units.sum(weighted * np.nan_to_num(after[rows])), size, 0))
+        amplitude[rows] = units.each_row(ratio(units.sum(weighted * or_zero(after[rows])), size, 0))
         # A cell refits the first of its participant's terms, on its own trials.
         leverage[rows] *= np.maximum(1 - ratio(units.each_row(ranks), terms[rows], 1), 0)
         leverage[rows] += units.each_row(ranks / units.sizes)
         terms[rows] = units.each_row(ranks)
     errors = amplitude * pull + (after - amplitude * left) / (1 - leverage)
-    by_source = errors + np.diff(pulls - survivors).ravel()
+    by_source = errors + (pulls[:, 1] - survivors[:, 1]) - (pull - left)
     return Corrected(
         before,
         after,
