@@ -95,10 +95,7 @@ class Averager:
         errors, weights = np.where(self.weights > 0, errors, 0), self.weights
         if not self.space.circular:
             return [errors * weights, weights, weights]
-        # The sine and the cosine through one tangent, which is several times faster.
-        tangent = np.tan(errors * (0.5 / self.space.per_radian))
-        cosine_plus_one = 2 * weights / (1 + tangent * tangent)
-        return [tangent * cosine_plus_one, cosine_plus_one - weights, weights]
+        return [*sines_and_cosines(self.space.phase(errors), weights), weights]
 
     def sums(self, vectors: Sequence[Floats], windows: Windows) -> Floats:
         return windows.sums(vectors, self.units, self.n_units)
@@ -125,6 +122,13 @@ class Averager:
     def along(self, errors: Floats, windows: Windows) -> Average:
         """The three steps for one curve."""
         return self.mean(self.sums(self.vectors(errors), windows))
+
+
+def sines_and_cosines(phases: Floats, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
+    """Both, times `weights`, through one tangent, which is several times faster."""
+    tangent = np.tan(phases / 2)
+    cosine_plus_one = 2 * weights / (1 + tangent * tangent)
+    return tangent * cosine_plus_one, cosine_plus_one - weights
 
 
 def folded(sums: Floats) -> Floats:

@@ -11,12 +11,15 @@ from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA
 from historybias.common.tidy import records
 from historybias.common.wording import listed, plural
-from historybias.history.robust.preparation.influence import FEWEST_TRIALS, fit_errors
+from historybias.history.averages import Cells
+from historybias.history.curves import sines_and_cosines
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS, GUESSING_P, fit_errors
 from historybias.history.robust.preparation.study import require_errors
 from historybias.history.verdict import SOURCES
 from historybias.trials.table import Trials
 
 _TOO_ALIKE = 0.9
+_ROUNDING = 1e-8
 
 
 def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
@@ -45,25 +48,34 @@ def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator
 
 
 def published_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
-    effects = tables["effects"]
+    first = records(tables["effects"])[: len(SOURCES)]
     yield "The published method often names a source that is not there. Compare it with the default method."
-    if effects["n_participants"].iloc[0] == 1:
+    if first[0]["n_participants"] == 1:
         yield "It tests across participants, so it cannot test one. The default method can."
-    if at_bound := int(effects["n_at_bound"].iloc[: len(SOURCES)].max()):
+    if at_bound := max(row["n_at_bound"] for row in first):
         yield f"At lag 1, {at_bound:,} of the participants have a fit at a bound, as marked in the fits."
-    names = np.array(trials.labels("participant"), dtype=object)
-    require_errors(errors := fit_errors(trials))
-    faults = {
-        "responses are unrelated to the stimulus": errors.guess_rate == 1,
-        "the error never varies": errors.error_sd == 0,
-    }
-    for fault, applies in faults.items():
-        if applies.any():
-            yield _about(
-                names[applies].tolist(),
-                f"{fault}, but this method keeps everyone. Use where to leave them out",
-            )
+    for fault, codes in _unfit_participants(trials).items():
+        if len(codes):
+            names = np.array(trials.labels("participant"), dtype=object)[codes].tolist()
+            yield _about(names, f"{fault}, but this method keeps everyone. Use where to leave them out")
     yield from _on_participants(tables["quality"])
+
+
+def _unfit_participants(trials: Trials) -> dict[str, Ints]:
+    """Those whom the default method would leave out, by the reason. It is an error if that is everyone."""
+    usable, people, space = trials.usable(), trials.codes("participant"), trials.space
+    cells = Cells(usable, people, np.zeros_like(people), 1)
+    errors = space.difference(trials.values("response"), trials.values("stimulus"))[cells.rows]
+    n, enough = np.maximum(cells.counts, 1), cells.counts >= FEWEST_TRIALS
+    sines, cosines = sines_and_cosines(space.phase(errors))
+    # Rayleigh's test.
+    guessing = enough & ((cells.sum(sines) ** 2 + cells.sum(cosines) ** 2) / n < -math.log(GUESSING_P))
+    spread = cells.sum(np.abs(errors - cells.each_trial(cells.sum(errors) / n)))
+    constant = enough & (spread < _ROUNDING * space.per_radian)
+    if enough.any() and np.array_equal(guessing | constant, enough):
+        require_errors(fit_errors(trials))
+    faults = {"responses are unrelated to the stimulus": guessing, "the error never varies": constant}
+    return {fault: np.flatnonzero(applies) for fault, applies in faults.items()}
 
 
 def _on_sequence(trials: Trials) -> list[str]:

@@ -206,3 +206,11 @@ def test_refusals_say_why(design, options, words):
     trials = hb.simulate(hb.CurveObserver(), **{"participants": 2, "trials": 100, "seed": 0, **design})
     with pytest.raises(hb.InputError, match=words):
         tables(trials, **options)
+
+
+def test_sittings_too_short_for_the_default_method_are_not_taken_for_guesses():
+    rng = np.random.default_rng(0)
+    stimulus = rng.uniform(0, 180, 280)
+    table = pd.DataFrame({"s": stimulus, "r": stimulus + rng.normal(0, 5, 280), "p": np.arange(280) // 14})
+    trials = hb.read_trials(table, stimulus="s", response="r", participant="p", period=180)
+    assert hb.analyze(trials, method="sheehan2023", correct="none").effects.n_participants[0] == 20

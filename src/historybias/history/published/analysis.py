@@ -1,5 +1,8 @@
 """The published analysis, from trials to a result's tables."""
 
+from functools import lru_cache
+from itertools import starmap
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +13,7 @@ from historybias.common.tidy import stack
 from historybias.history import curves
 from historybias.history.description import Corrected, Description, Wanted
 from historybias.history.published import tables
-from historybias.history.published.fitting import Fits, fit_groups, fit_surrogates, pairs
+from historybias.history.published.fitting import Fits, fit_each, fit_groups, fit_surrogates, pairs
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared, prepare
 from historybias.trials.table import Trials
 
@@ -38,18 +41,22 @@ def published_tables(
     neighbours = {"previous": trials.neighbours(1)}
     if not lean:
         neighbours |= {"next": trials.neighbours(-1), "shuffled": curves.shuffled_neighbours(trials, rng)}
-    fits: dict[tuple[str, int], Fits] = {}
-    effects, surrogates = [], []
     # Later lags come last, so that no random draw depends on how many were asked for.
-    for order, lag in [(order, 1) for order in neighbours] + [("previous", n) for n in range(2, lags + 1)]:
-        data = pairs(trials, prepared, neighbours[order] if lag == 1 else trials.neighbours(lag))
-        fits[order, lag] = fit_groups(data, starts, shape, space)
+    asked = [(order, 1) for order in neighbours] + [("previous", lag) for lag in range(2, lags + 1)]
+
+    @lru_cache(maxsize=len(neighbours))
+    def paired(order: str, lag: int) -> Floats:
+        return pairs(trials, prepared, neighbours[order] if lag == 1 else trials.neighbours(lag))
+
+    fits = dict(zip(asked, fit_each(starmap(paired, asked), starts, shape, space), strict=True))
+    effects, surrogates = [], []
+    for (order, lag), fit in fits.items():
         if order == "previous":
-            _require_a_fit(fits[order, lag], lag)
-            effects.append(tables.effects(lag, fits[order, lag], data))
+            _require_a_fit(fit, lag)
+            effects.append(tables.effects(lag, fit, paired(order, lag)))
         if bootstrap and not lean:
             keys = {"order": order, "lag": lag, "surrogate": np.arange(1, bootstrap + 1)[:, None]}
-            drawn = fit_surrogates(data, bootstrap, shape, space, rng)
+            drawn = fit_surrogates(paired(order, lag), bootstrap, shape, space, rng)
             surrogates.append(tables.fitted_curves(keys, drawn, slice(bootstrap)))
     by_lag = {lag: fit for (order, lag), fit in fits.items() if order == "previous"}
     found = {"effects": stack(effects), "tests": stack([tables.tests(*item) for item in by_lag.items()])}

@@ -1,7 +1,8 @@
 """The independent and joint fits of each participant, or of each surrogate participant."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import known_mean
 from historybias.history.curves import distances
 from historybias.history.published.preparation import FEWEST_TRIALS, Prepared
-from historybias.history.published.search import ERROR, LAST_WIDTH, NODE_PEAKS, NODES, PEAKS, best_curves
+from historybias.history.published.search import LAST_WIDTH, NODE_PEAKS, NODES, PEAKS, best_curves
 from historybias.observers.shapes import dog, dovm, dovm_width
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
@@ -24,11 +25,12 @@ CURVES = (
 SURROGATE_TRIALS = 360
 
 _LARGEST_AMPLITUDE = 15 / 180  # Of the period.
-_GROUPS_AT_ONCE = 64
+_GROUPS_AT_ONCE = 128
 _TRIALS_AT_ONCE = 2048
 _OPPOSITE = np.pi - 1e-9
 _NO_SPREAD = 1e-12
 _PENALTY = 1e-9  # A trial. Among widths that fit equally well, this picks the smallest amplitude.
+_TERMS = 2 * NODES + 2  # Of a gram: each source's node curves, the error, and a one that counts the trials.
 
 
 @dataclass(frozen=True)
@@ -85,25 +87,25 @@ def pairs(trials: Trials, prepared: Prepared, neighbours: Ints) -> Floats:
 
 def fit_groups(data: Floats, starts: Ints, shape: str, space: Space) -> Fits:
     """Fit each group of the columns of `pairs`, and all of them pooled."""
+    return fit_each([data], starts, shape, space)[0]
+
+
+def fit_each(datasets: Iterable[Floats], starts: Ints, shape: str, space: Space) -> list[Fits]:
+    """`fit_groups` for several pairings of the same trials, which are quicker to search together."""
     largest = _LARGEST_AMPLITUDE * 2 * np.pi * space.per_radian
-    scaled = data / np.array([[space.per_radian], [space.per_radian], [largest]])
-    found, pooled = [], np.zeros((2, ERROR + 2, ERROR + 2))
-    for first in range(0, len(starts) - 1, _GROUPS_AT_ONCE):
-        ends = starts[first : first + _GROUPS_AT_ONCE + 1].tolist()
-        grams = [_grams(scaled[:, start:stop], shape) for start, stop in pairwise(ends)]
-        pooled += sum(grams)
-        is_last = first + _GROUPS_AT_ONCE >= len(starts) - 1
-        found.append(_fit_curves(np.array([*grams, pooled] if is_last else grams)))
-    height, width, count = np.concatenate(found, axis=1)
+    scales = np.array([[space.per_radian], [space.per_radian], [largest]])
+    grams, found = chain.from_iterable(_grams(data / scales, starts, shape) for data in datasets), []
+    while batch := list(islice(grams, _GROUPS_AT_ONCE)):
+        found.append(_fit_curves(np.array(batch)))
+    height, width, count = np.concatenate(found, axis=1).reshape(3, -1, len(starts), len(CURVES))
     enough = (count >= FEWEST_TRIALS) & ~np.isnan(height)
-    return Fits(
-        amplitude=np.where(enough, height * largest, np.nan),
-        peak=np.where(enough, PEAKS[width.astype(np.int64)], np.nan),
-        at_bound=enough & ((np.abs(height) == 1) | (width == 0) | (width == LAST_WIDTH)),
-        n_trials=count.astype(np.int64),
-        shape=shape,
-        space=space,
-    )
+    amplitude = np.where(enough, height * largest, np.nan)
+    peak = np.where(enough, PEAKS[width.astype(np.int64)], np.nan)
+    at_bound = enough & ((np.abs(height) == 1) | (width == 0) | (width == LAST_WIDTH))
+    return [
+        Fits(*own, shape, space)
+        for own in zip(amplitude, peak, at_bound, count.astype(np.int64), strict=True)
+    ]
 
 
 def fit_surrogates(data: Floats, count: int, shape: str, space: Space, rng: np.random.Generator) -> Fits:
@@ -119,38 +121,60 @@ def unit_curve(shape: str, phase: Floats, peak: Floats) -> Floats:
     return dovm(phase, dovm_width(peak)) if shape == "dovm" else dog(phase, peak)
 
 
-def _grams(data: Floats, shape: str) -> Floats:
-    """The gram of the trials with a previous stimulus, then that of those with a previous response too.
+def _node_curves(shape: str, phases: Floats) -> tuple[Floats, Floats, Floats]:
+    """Parts such that each node's curve is a multiple of `factor * exp(rate * exponent)` at these phases.
 
-    A column of ones follows the error's, so the last entry counts the trials.
+    There is a rate for each node, and a factor and an exponent for each phase.
     """
-    grams = np.zeros((2, ERROR + 2, ERROR + 2))
-    data = data[:, ~np.isnan(data[0] + data[2])]
-    for start in range(0, data.shape[1], _TRIALS_AT_ONCE):
-        part = data[:, start : start + _TRIALS_AT_ONCE]
-        # Half a period away, or missing, is in neither direction.
-        phases = np.where(np.abs(part[:2]) < _OPPOSITE, part[:2], 0)
-        curves = unit_curve(shape, phases[:, None], NODE_PEAKS[:, None]).reshape(2 * NODES, -1)
-        terms = np.vstack([curves, part[2], np.ones(part.shape[1])])
-        unanswered = terms[:, np.isnan(part[1])]
-        grams += terms @ terms.T
-        grams[1] -= unanswered @ unanswered.T
-    return grams
+    if shape == "dog":
+        return phases, phases**2, -0.5 / NODE_PEAKS**2
+    tangent = np.tan(phases / 2)
+    sine = 2 * tangent / (1 + tangent**2)
+    return sine, tangent * sine, -dovm_width(NODE_PEAKS)
+
+
+def _grams(data: Floats, starts: Ints, shape: str) -> Iterator[Floats]:
+    """Two grams for each group, and last for all of them together.
+
+    The first is of the trials with a previous stimulus, the second of those with a previous response too.
+    """
+    known = ~np.isnan(data[0] + data[2])
+    unanswered, last_terms = known & np.isnan(data[1]), np.array([np.where(known, data[2], 0), known])
+    # Half a period away, or missing, is in neither direction.
+    factor, exponent, rates = _node_curves(
+        shape, np.where(known & (np.abs(data[:2]) < _OPPOSITE), data[:2], 0)
+    )
+    at_peak, exponent_at_peak, _ = _node_curves(shape, NODE_PEAKS)
+    heights = at_peak * np.exp(rates * exponent_at_peak)
+    heights = np.concatenate([heights, heights, [1, 1]])
+    scale, pooled = 1 / np.outer(heights, heights), np.zeros((2, _TERMS, _TERMS))
+    for start, stop in pairwise(starts.tolist()):
+        grams = np.zeros((2, _TERMS, _TERMS))
+        for first in range(start, stop, _TRIALS_AT_ONCE):
+            part = slice(first, min(first + _TRIALS_AT_ONCE, stop))
+            terms = np.empty((_TERMS, part.stop - first))
+            curves, terms[-2:] = terms[:-2].reshape(2, NODES, -1), last_terms[:, part]
+            np.exp(np.multiply(rates[:, None], exponent[:, None, part], out=curves), out=curves)
+            curves *= factor[:, None, part]
+            grams += terms @ terms.T
+            if unanswered[part].any():
+                lacking = terms[:, unanswered[part]]
+                grams[1] -= lacking @ lacking.T
+        grams *= scale
+        pooled += grams
+        yield grams
+    yield pooled
 
 
 def _fit_curves(grams: Floats) -> Floats:
     """The heights, the widths and the numbers of trials, for each group and each of `CURVES`."""
-    with_stimulus, with_both = grams[:, 0], grams[:, 1]
-    found = []
-    for gram, sources in (
-        (with_stimulus, (True, False)),
-        (with_both, (False, True)),
-        (with_both, (True, True)),
-    ):
-        count = gram[:, -1, -1]
-        heights, widths = best_curves(gram, _PENALTY * (count + 1), sources)
-        # Distances that are all zero or half a period say nothing of a curve.
-        spread = gram.diagonal(axis1=1, axis2=2)[:, :ERROR].reshape(-1, 2, NODES).sum(axis=2)
-        heights[spread < _NO_SPREAD] = np.nan
-        found += [(heights[:, source], widths[:, source], count) for source in np.flatnonzero(sources)]
-    return np.array(found).transpose(1, 2, 0)
+    counts, with_both = grams[:, :, -1, -1], grams[:, 1, :-1, :-1]
+    stimulus = np.r_[:NODES, 2 * NODES]
+    alone = np.stack([grams[:, 0, stimulus[:, None], stimulus], with_both[:, NODES:, NODES:]], axis=1)
+    penalties = _PENALTY * (counts + 1)
+    independent = best_curves(alone.reshape(-1, NODES + 1, NODES + 1), penalties.ravel())
+    joint = best_curves(with_both, penalties[:, 1])
+    heights, widths = (np.hstack([a.reshape(-1, 2), b]) for a, b in zip(independent, joint, strict=True))
+    # Distances that are all zero or half a period say nothing of a curve.
+    spread = grams.diagonal(axis1=2, axis2=3)[..., :-2].reshape(-1, 4, NODES).sum(axis=2)[:, [0, 3, 2, 3]]
+    return np.array([np.where(spread < _NO_SPREAD, np.nan, heights), widths, counts[:, [0, 1, 1, 1]]])

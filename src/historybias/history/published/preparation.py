@@ -1,7 +1,7 @@
 """Errors as the published analysis takes them: trimmed if asked, less each participant's own bias."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 import pandas as pd
@@ -85,14 +85,12 @@ def trimmed(errors: Floats, participant_codes: Ints, rule: str | None) -> Bools:
 
 def harmonic_bias(phase: Floats, errors: Floats, starts: Ints, harmonics: int) -> Floats:
     """Each participant's least-squares fit of `errors` on cos(k phase) and sin(k phase), at every trial."""
-    bias = np.empty(len(phase))
-    for start, stop in pairwise(starts.tolist()):
+    bias, ridge = np.empty(len(phase)), _RIDGE * np.eye(2 * harmonics)
+    turns, known = np.exp(1j * phase[:, None]), ~np.isnan(errors)
+    for own in starmap(slice, pairwise(starts.tolist())):
         # The real and imaginary parts of exp(i phase) to the power k.
-        waves = (
-            np.exp(1j * phase[start:stop, None]).repeat(harmonics, axis=1).cumprod(axis=1).view(np.float64)
-        )
-        known = ~np.isnan(errors[start:stop])
-        terms = waves[known]
-        normal = terms.T @ terms + _RIDGE * (len(terms) + 1) * np.eye(2 * harmonics)
-        bias[start:stop] = waves @ np.linalg.solve(normal, terms.T @ errors[start:stop][known])
+        waves = turns[own].repeat(harmonics, axis=1).cumprod(axis=1).view(np.float64)
+        terms = waves.compress(known[own], axis=0)
+        normal = terms.T @ terms + (len(terms) + 1) * ridge
+        bias[own] = waves @ np.linalg.solve(normal, errors[own][known[own]] @ terms)
     return bias
