@@ -104,3 +104,12 @@ def test_the_band_of_a_difference_covers(people):
         truth = 4 * np.sin(np.radians(2 * band.distance))
         covered += list((band.ci_low < truth) & (truth < band.ci_high))
     assert 0.92 < np.mean(covered) < 0.985
+
+
+def test_rounding_in_the_responses_does_not_turn_a_step_into_a_guess():
+    rng = np.random.default_rng(0)
+    stimulus, errors = 30.0 * rng.integers(12, size=3200), 30 * np.rint(rng.normal(0, 0.3, 3200))
+    response = stimulus + errors + rng.normal(0, 1e-13, 3200)
+    table = pd.DataFrame({"s": stimulus, "r": response, "p": np.arange(3200) // 400})
+    trials = hb.read_trials(table, stimulus="s", response="r", participant="p", period=360)
+    np.testing.assert_allclose(hb.analyze(trials).scatter.sd, errors.std(), rtol=0.1)

@@ -84,3 +84,9 @@ def test_refusals_say_why(studies):
     for words, given in cases.items():
         with pytest.raises(hb.InputError, match=words):
             hb.pool(given)
+
+
+def test_a_study_whose_interval_ignores_how_people_differ_is_named(studies):
+    pair = hb.analyze(hb.simulate(hb.CurveObserver(), 2, 600, 0), seed=0)
+    assert hb.pool(studies | {"pilot": pair}).notes[-1].endswith("more than it should: pilot.")
+    assert not hb.pool(studies).notes

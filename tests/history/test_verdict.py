@@ -39,3 +39,17 @@ def test_a_comparison_is_given_with_the_figures_of_its_clearest_row():
     text = verdict(tables, "deg", False)
     assert "differs by cue (c - a: -2.00 deg, 95% CI -3.00 to -1.00, p = 0.004)." in text
     assert "changes with delay (-2.50 deg per unit, 95% CI" in text
+
+
+def test_a_hint_needs_a_lobe_to_describe():
+    curve = pd.DataFrame({"source": ["overall"], "lobe": False})
+    tables = {"effects": effects(0.5, 0.5, 0.5).assign(p_free=0.04999, misfit=False), "free_curves": curve}
+    assert "hint" not in verdict(tables, "deg", False)
+
+
+def test_a_slow_fade_is_given_in_plain_figures():
+    bins = effects(0.001, 0.5, 0.5).assign(first_lag=2, last_lag=3)
+    times = {"time_constant": 150.0, "time_constant_ci_low": 120.0, "time_constant_ci_high": np.inf}
+    fades = pd.DataFrame([{"source": "overall", "direction": "attraction"} | times])
+    tables = {"effects": effects(0.5, 0.5, 0.5), "lag_bins": bins, "fades": fades}
+    assert "time constant of 150 trials, 95% CI 120 or more" in verdict(tables, "deg", False)

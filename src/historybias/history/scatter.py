@@ -182,9 +182,9 @@ def _medians(values: Floats, counts: Ints) -> Floats:
 
 
 def _usual_step(responses: Floats) -> float:
-    """The median gap between distinct responses."""
+    """The median gap between responses that differ by more than rounding, or 2 if none do."""
     gaps = np.diff(np.sort(responses))
-    gaps = gaps[gaps > 0]
+    gaps = gaps[gaps > _ROUNDING * gaps.sum()]
     return float(_medians(gaps, np.array([len(gaps)]))[0]) or 2.0
 
 

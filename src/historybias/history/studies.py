@@ -13,9 +13,10 @@ from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
 from historybias.common.stats import ALPHA, Z_95, holm, t_95
-from historybias.common.tidy import Row
+from historybias.common.tidy import Row, records
 from historybias.common.wording import listed
 from historybias.history.result import ESTIMATE, HistoryResult
+from historybias.history.verdict import SOURCES, direction, previous
 from historybias.results import display
 from historybias.results.loading import load
 from historybias.results.result import Result
@@ -23,11 +24,6 @@ from historybias.trials.space import Space
 
 Study = HistoryResult | str | Path
 
-_SUBJECTS = {
-    "overall": "the previous trial",
-    "stimulus": "the previous stimulus",
-    "response": "the previous response",
-}
 _ENDS = ["ci_low", "ci_high"]
 
 
@@ -188,7 +184,7 @@ def _common_scale(
 
 
 def _estimates(name: str, result: HistoryResult, measure: str, factor: float) -> pd.DataFrame:
-    effects = result.effects[result.effects["source"].isin(list(_SUBJECTS))]
+    effects = result.effects[result.effects["source"].isin(SOURCES)]
     ends = _ENDS if measure == "amplitude" else [f"{measure}_{end}" for end in _ENDS]
     value, low, high = factor * effects[[measure, *ends]].to_numpy().T
     table = {"study": name, "source": effects["source"], "lag": effects["lag"], "amplitude": value}
@@ -210,13 +206,12 @@ def _summarise(estimates: pd.DataFrame, keys: list[str], name: str) -> tuple[pd.
 
 
 def _verdict(effects: pd.DataFrame, count: int, unit: str) -> str:
-    rows = effects[effects["lag"] == 1].sort_values("p_value").to_dict("records")
+    rows = records(effects[effects["lag"] == 1].sort_values("p_value"))
     sentences = []
     for row, corrected in zip(rows, holm(np.array([row["p_value"] for row in rows])), strict=True):
-        size, subject = display.estimate(row, unit), _SUBJECTS[row["source"]]
-        direction = "drawn toward" if row["amplitude"] > 0 else "pushed away from"
+        size, subject = display.estimate(row, unit), previous(row["source"])
         sentences.append(
-            f"Reports were {direction} {subject} ({size})."
+            f"Reports were {direction(row['amplitude'])} {subject} ({size})."
             if corrected < ALPHA
             else f"No mean pull of {subject} was found ({size})."
         )
@@ -232,5 +227,10 @@ def _notes(results: Mapping[str, HistoryResult], estimates: pd.DataFrame) -> lis
     if unused := estimates.query("lag == 1 and weight == 0")["study"].unique().tolist():
         notes.append(
             f"A study with no interval for an effect is left out of its mean: {listed(unused, show=str)}."
+        )
+    if small := [name for name, result in results.items() if result.settings["inference"] == "trials"]:
+        notes.append(
+            "A study with very few participants has an interval for those people only, so it counts for more "
+            f"than it should: {listed(small, show=str)}."
         )
     return notes

@@ -109,11 +109,9 @@ def _on_older_trials(bins: Rows, fades: Rows) -> list[str]:
     for source, name in {"overall": "trials", "stimulus": "stimuli", "response": "responses"}.items():
         rows = [row for row in older if row["source"] == source]
         stretches: dict[str, list[str]] = {}
-        for direction, run in groupby(
-            rows, lambda row: _direction(row["amplitude"]) * (row["p_value"] < ALPHA)
-        ):
+        for way, run in groupby(rows, lambda row: direction(row["amplitude"]) * (row["p_value"] < ALPHA)):
             lags = sorted({row[end] for row in run for end in ("first_lag", "last_lag")})
-            stretches.setdefault(direction, []).append(f"{lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)}")
+            stretches.setdefault(way, []).append(f"{lags[0]}{f' to {lags[-1]}' * (len(lags) > 1)}")
         pulls = [f"{way} the {name} {' and '.join(lags)} back" for way, lags in stretches.items() if way]
         if pulls:
             times = [_fade(row) for row in fades if row["source"] == source]
@@ -125,9 +123,9 @@ def _on_older_trials(bins: Rows, fades: Rows) -> list[str]:
 
 
 def _fade(row: Estimate) -> str:
-    value, low, high = (f"{row[f'time_constant{end}']:.2g}" for end in ("", "_ci_low", "_ci_high"))
-    ends = f"{low} or more" if high == "inf" else f"{low} to {float(high):g}"
-    return f"the {row['direction']} fades with a time constant of {float(value):g} trials, 95% CI {ends}"
+    value, low, high = (float(f"{row[f'time_constant{end}']:.2g}") for end in ("", "_ci_low", "_ci_high"))
+    ends = f"{low:g} or more" if math.isinf(high) else f"{low:g} to {high:g}"
+    return f"the {row['direction']} fades with a time constant of {value:g} trials, 95% CI {ends}"
 
 
 def _per_unit(row: Estimate, unit: str) -> str:
@@ -143,8 +141,8 @@ def _on_history(effects: Rows, lobes: Callable[[str], str], unit: str) -> list[s
         for source, row in first.items()
     }
     sentences = _on_sources(first, named, pulls, unit)
-    if not named and overall.get("p_free", 1) < ALPHA:
-        sentences.append(f"Short of that standard, there is a hint that reports were {lobes('overall')}.")
+    if not named and overall.get("p_free", 1) < ALPHA and (hint := lobes("overall")):
+        sentences.append(f"Short of that standard, there is a hint that reports were {hint}.")
     if "p_without_drift" in overall and (
         doubted := found_in(effects, column="p_without_drift") - named - {"overall"}
     ):
@@ -159,20 +157,20 @@ def _pull(row: Estimate, unit: str, lobed: bool) -> str:
     """Such as "drawn toward the previous response (...)"."""
     # Where the overall curve has several lobes, one direction holds only at some distances.
     where = f" at distances near {row['peak_distance']:.3g} {unit}" if lobed else ""
-    return f"{_direction(row['amplitude'])} {_previous(row['source'])}{where} ({estimate(row, unit)})"
+    return f"{direction(row['amplitude'])} {previous(row['source'])}{where} ({estimate(row, unit)})"
 
 
 def _lobes(tables: Mapping[str, pd.DataFrame], unit: str, source: str) -> str:
     """The same for each lobe of a source's free curve."""
     lobes = [row for row in records(tables["free_curves"]) if row["lobe"] and row["source"] == source]
     return " and ".join(
-        f"{_direction(lobe['height'])} {'it' if index else _previous(source)} at distances near "
+        f"{direction(lobe['height'])} {'it' if index else previous(source)} at distances near "
         f"{lobe['distance']:.3g} {unit} ({interval(lobe, unit, 'height')}, from the free curve)"
         for index, lobe in enumerate(lobes)
     )
 
 
-def _previous(source: str) -> str:
+def previous(source: str) -> str:
     return f"the previous {'trial' if source == 'overall' else source}"
 
 
@@ -223,7 +221,7 @@ def _on_inducer(row: Estimate, tested: int, unit: str) -> str:
     if _untested(row):
         return f"These data cannot measure a pull of {row['source']}{when}."
     if row["p_value"] < ALPHA / tested:
-        return f"Reports were {_direction(row['amplitude'])} {row['source']}{when} ({estimate(row, unit)})."
+        return f"Reports were {direction(row['amplitude'])} {row['source']}{when} ({estimate(row, unit)})."
     allowing = f", allowing for {tested} inducers" if tested > 1 else ""
     return f"No pull of {row['source']}{when} was found{allowing} ({estimate(row, unit)})."
 
@@ -260,5 +258,5 @@ def _untested(row: Estimate) -> bool:
     return math.isnan(row["p_value"])
 
 
-def _direction(amplitude: float) -> str:
+def direction(amplitude: float) -> str:
     return "drawn toward" if amplitude > 0 else "pushed away from"

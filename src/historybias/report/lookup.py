@@ -10,7 +10,7 @@ from historybias.trials.space import Space
 
 def rows(table: pd.DataFrame, **values: object) -> pd.DataFrame:
     """The rows that have these values."""
-    return table[np.all([table[column] == value for column, value in values.items()], axis=0)]
+    return table[np.all([table[column].to_numpy() == value for column, value in values.items()], axis=0)]
 
 
 def space_of(result: Result) -> Space:

@@ -26,4 +26,5 @@ def sentences(settings: Mapping[str, Any], left_out: pd.DataFrame) -> list[str]:
         for reason, rows in left_out[["reason", "rows"]].to_numpy()
         if not (criteria and reason == _BY_WHERE)
     ]
-    return [*said, f"Others were left out as follows: {'; '.join(reasons)}."] if reasons else said
+    subject = "Others" if criteria else "Trials"
+    return [*said, f"{subject} were left out as follows: {'; '.join(reasons)}."] if reasons else said

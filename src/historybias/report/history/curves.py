@@ -10,13 +10,12 @@ from matplotlib.axes import Axes
 from historybias.history.result import HistoryResult
 from historybias.history.verdict import SOURCES
 from historybias.report import style
-from historybias.report.history.figures import MARKS, dashes, mark
+from historybias.report.history.figures import LONGEST_NAME, MARKS, dashes, mark
 from historybias.report.lookup import axis_unit, rows, space_of
 
 # Blue and vermilion come last, since they stand for the stimulus and the response.
 _LEVEL_COLOURS = (*style.COLOURS[2:], *style.COLOURS[:2])
 _DIFFERENCE_COLOURS = (style.INK, *style.COLOURS[4:], *style.COLOURS[:4])
-_LONGEST_NAME = 18
 _LEGEND_LETTERS = 52
 
 
@@ -37,32 +36,27 @@ def effect(
         colours = _DIFFERENCE_COLOURS if differences else _LEVEL_COLOURS
         colour = colours[place % len(colours)] if factor else mark(result, source)[0]
         _sliding_mean(axes, curve, colour, names[place] if factor else "sliding mean", "-")
-        fit = curve[["distance", "fit"]].to_numpy().T
-        axes.plot(*fit, "--", color=colour if factor else style.INK, linewidth=1.1)
+        _fit(axes, curve, colour if factor else style.INK)
     if table["fit"].notna().any():
-        axes.plot([], [], color=style.INK, linewidth=1.1, linestyle="--", label="fit")
-    against = "stimulus" if source == "overall" else source
-    name = f"previous {against}" if source in SOURCES else style.label(source, _LONGEST_NAME)
+        _fit(axes, table[:0], style.INK, "fit")
     quantity = "Difference" if differences else "Attraction" if folded else "Corrected error"
     # The sources' curves over all trials stand side by side, so they share a scale.
     scaled = table if factor else rows(result.effect_curves, factor=factor, folded=folded)
     axes.set(ylim=_limits(scaled, ["mean", "fit"], not folded), ylabel=f"{quantity} ({axis_unit(result)})")
-    _distance_axis(axes, result, name, folded)
+    _distance_axis(axes, result, _against(source), folded)
     style.legend(axes, max(1, _LEGEND_LETTERS // (max(map(len, names), default=0) + 6)))
 
 
 def free(axes: Axes, result: HistoryResult, source: str) -> None:
     """A source's free curve with its band, beside the fitted shape."""
-    curve, colour = (
-        rows(result.free_curves, source=source).rename(columns={"height": "mean"}),
-        MARKS[source][0],
-    )
+    curve = rows(result.free_curves, source=source).rename(columns={"height": "mean"})
+    colour = MARKS[source][0]
     _sliding_mean(axes, curve, colour, "free curve", "-")
     axes.plot(*curve.loc[curve["lobe"], ["distance", "mean"]].to_numpy().T, "o", color=colour, markersize=4)
     if result.settings["shape"] != "free":
-        axes.plot(*curve[["distance", "fit"]].to_numpy().T, "--", color=style.INK, linewidth=1.1, label="fit")
+        _fit(axes, curve, style.INK, "fit")
     axes.set(ylim=_limits(curve, ["mean", "fit"], False), ylabel=f"Attraction ({axis_unit(result)})")
-    _distance_axis(axes, result, f"previous {'stimulus' if source == 'overall' else source}", folded=True)
+    _distance_axis(axes, result, _against(source), folded=True)
     style.legend(axes)
 
 
@@ -112,6 +106,19 @@ def _sliding_mean(axes: Axes, curve: pd.DataFrame, colour: str, name: str, line:
     distance, mean, low, high = (np.add.reduceat(runs, firsts) / np.diff([*firsts, len(runs)])[:, None]).T
     style.band(axes, distance, low, high, colour)
     axes.plot(distance, mean, color=colour, linestyle=line, label=name)
+
+
+def _fit(axes: Axes, curve: pd.DataFrame, colour: str, name: str | None = None) -> None:
+    axes.plot(
+        curve["distance"].to_numpy(), curve["fit"].to_numpy(), "--", color=colour, linewidth=1.1, label=name
+    )
+
+
+def _against(source: str) -> str:
+    """What a source's distances are measured to."""
+    if source not in SOURCES:
+        return style.label(source, LONGEST_NAME)
+    return f"previous {'stimulus' if source == 'overall' else source}"
 
 
 def _limits(table: pd.DataFrame, lines: list[str], symmetric: bool = True) -> tuple[float, float]:

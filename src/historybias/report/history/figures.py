@@ -15,7 +15,7 @@ from historybias.report.lookup import axis_unit, rows
 # Each source's colour and marker. Inducers take the later ones, in turn.
 MARKS = {"overall": (style.GREY, "D"), "stimulus": (style.BLUE, "o"), "response": (style.VERMILION, "s")}
 _INDUCER_MARKS = list(zip(style.COLOURS[2:], style.MARKERS[3:], strict=True))
-_LONGEST_NAME = 18
+LONGEST_NAME = 18
 _MOST_WITH_INTERVALS = 40
 _SPREAD = 0.6  # The share of a row, or of a lag, over which its sources are set apart.
 
@@ -26,8 +26,8 @@ def inducers(result: HistoryResult) -> list[str]:
 
 def row_name(name: str) -> str:
     """A name on at most two short lines."""
-    first, *rest = textwrap.wrap(name, _LONGEST_NAME) or [""]
-    return "\n".join(style.label(line, _LONGEST_NAME) for line in (first, " ".join(rest)) if line)
+    first, *rest = textwrap.wrap(name, LONGEST_NAME) or [""]
+    return "\n".join(style.label(line, LONGEST_NAME) for line in (first, " ".join(rest)) if line)
 
 
 def forest(axes: Axes, result: HistoryResult, table: pd.DataFrame, by: str) -> None:
@@ -102,7 +102,7 @@ def estimates(
     horizontal: bool = False,
 ) -> None:
     values, low, high = (table[column].to_numpy() for column in ("amplitude", "ci_low", "ci_high"))
-    name, (colour, shape) = style.label(source, _LONGEST_NAME), mark(result, source)
+    name, (colour, shape) = style.label(source, LONGEST_NAME), mark(result, source)
     style.points(axes, places, values, low, high, colour, name=name, shape=shape, horizontal=horizontal)
 
 

@@ -5,6 +5,7 @@ from historybias.mechanisms.predictions import MEAN_TOLERANCE, SHAPE_TOLERANCE
 from historybias.mechanisms.result import MechanismResult
 from historybias.mechanisms.verdict import EXTRA_MEANINGS, MEANINGS
 from historybias.observers.history.model import FADING_LAGS
+from historybias.report import selection
 from historybias.report.lookup import space_of
 
 
@@ -18,7 +19,6 @@ def methods(result: MechanismResult) -> str:
     extras = [text for name, text in EXTRA_MEANINGS.items() if table["extras"].str.contains(name).any()]
     terms = "harmonics" if space.circular else "polynomial terms"
     unit = "participant" if settings["inference"] == "participants" else "stretch of trials"
-    left_out = "; ".join(f"{count:,} ({reason})" for reason, count in result.left_out.itertuples(index=False))
     sentences = [
         f"We fitted {len(table)} observer models to the errors{' on a log scale' * space.log} by maximum "
         f"likelihood (historybias {result.version}; see Sheehan & Serences, 2023, for the Bayesian "
@@ -41,10 +41,6 @@ def methods(result: MechanismResult) -> str:
         f"{SHAPE_TOLERANCE:.0%} of trials, at p < 0.01.",
         f"Conditions were compared by letting {' and '.join(settings['vary'])} differ, with Bonferroni's "
         "correction." * bool(settings["vary"]),
-        *(
-            f"Trials were selected by {item['text']}, which removed {item['removed']:,}."
-            for item in settings["data"].get("criteria", [])
-        ),
-        f"Rows left out in all: {left_out}." if left_out else "No trial was left out.",
+        *(selection.sentences(settings, result.left_out) or ["No trial was left out."]),
     ]
     return " ".join(filter(None, sentences))
