@@ -19,18 +19,22 @@ _PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
 
 def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """One table from blocks of rows. Within a block, the columns are broadcast against each other."""
-    parts = [{name: np.asarray(values) for name, values in block.items()} for block in blocks]
+    parts = [{name: _array(values) for name, values in block.items()} for block in blocks]
     if not parts:
         return pd.DataFrame()
     shapes = [np.broadcast(*part.values()).shape for part in parts]
     ends = [0, *accumulate(map(math.prod, shapes))]
+    places = [
+        (part, slice(*span), shape) for part, span, shape in zip(parts, pairwise(ends), shapes, strict=True)
+    ]
     columns = {}
     for name in parts[0]:
-        dtype = np.result_type(*{part[name].dtype for part in parts})
-        column = columns[name] = np.empty(ends[-1], object if dtype.kind == "U" else dtype)
-        for part, shape, (start, stop) in zip(parts, shapes, pairwise(ends), strict=True):
-            # Text is cheaper to convert before it is repeated.
-            column[start:stop].reshape(shape)[...] = part[name].astype(column.dtype, copy=False)
+        dtypes = {part[name].dtype for part in parts}
+        column = columns[name] = np.empty(
+            ends[-1], dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes)
+        )
+        for part, rows, shape in places:
+            column[rows].reshape(shape)[...] = part[name]
     return _table(columns, ends[-1])
 
 
@@ -56,6 +60,12 @@ def merged_names(rows: Iterable[Iterable[str]]) -> list[str]:
 def unused_name(name: str, taken: Container[str]) -> str:
     """The user's name for a column, with an underscore after it if one of our own columns has that name."""
     return unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _array(values: Any) -> NDArray[Any]:
+    """pandas takes text as objects, and converting it is cheaper before it is repeated."""
+    array = np.asarray(values)
+    return array.astype(object) if array.dtype.kind == "U" else array
 
 
 def _table(columns: Mapping[str, NDArray[Any]], length: int) -> pd.DataFrame:
