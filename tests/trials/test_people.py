@@ -122,3 +122,15 @@ def test_data_that_describe_themselves(clean, assert_clean, tmp_path):
     assert hb.read_trials(tmp_path / "first").dropped == {"sent twice": 1}
     with pytest.raises(hb.InputError, match="Give response, period"):
         hb.read_trials(clean, stimulus="ori")
+
+
+def test_two_studies_that_describe_themselves_do_not_merge(clean, tmp_path):
+    options = {"stimulus": "ori", "response": "resp", "period": 180, "participant": "who", "trial": "trial"}
+    table = clean.assign(who=clean.index // 120 % 3 + 1, historybias=json.dumps(options))
+    write(
+        table, tmp_path, [f"{study}/data/participant_{who}" for study in ("study", "more") for who in "123"]
+    )
+    studies = [tmp_path / "study", tmp_path / "more"]
+    with pytest.raises(hb.InputError, match=r'both have participants.*participant=\["folder", "who"\]'):
+        hb.read_trials(studies)
+    assert len(hb.read_trials(studies, participant=["folder", "who"]).labels("participant")) == 6

@@ -152,3 +152,43 @@ def test_each_criterion_is_counted_and_those_on_the_outcome_are_known(read, clea
     assert [item["text"] for item in found] == texts
     assert [item["removed"] for item in found] == list(-np.diff(left))
     assert [item["on_outcome"] for item in found] == [False, False, True, True, True, True]
+
+
+@pytest.mark.parametrize(("coding", "text"), [((1, -1), "-c"), ((1, 0), "1 - c")])
+def test_a_code_for_the_responses_spares_a_reversed_choice(judged, coding, text):
+    table = judged.assign(c=np.where(judged.side > 0, coding[1], coding[0]))
+    trials = read_choices(table, choice=text, missing=[0, -1])
+    np.testing.assert_array_equal(trials.values("choice"), judged.side)
+
+
+def test_a_code_for_the_responses_spares_block_0_in_where(read, clean):
+    trials = read(clean.assign(part=clean.trial // 41), block="part", where="part < 2", missing=0)
+    np.testing.assert_array_equal(trials.table.selected, clean.trial < 82)
+
+
+def test_a_number_spelled_in_two_ways_is_one_condition(read, clean):
+    spellings = np.where(clean.who < "P4", np.resize(["0.50", "1.000"], 720), np.resize([".5", "1"], 720))
+    trials = read(clean.assign(contrast=spellings), condition="contrast")
+    np.testing.assert_array_equal(trials.codes("condition"), np.resize([0, 1], 720))
+    assert "'0.50', '.5' were taken as one label" in trials.describe()
+
+
+@pytest.mark.parametrize("level", [0.1 + 0.2, np.float32(0.3)])
+def test_rounding_error_does_not_keep_a_level_that_where_excludes(read, clean, level):
+    table = clean.assign(contrast=np.resize(np.array([level, 0.31], dtype=type(level)), 720))
+    np.testing.assert_array_equal(read(table, where="contrast != 0.3").table.selected, clean.index % 2 == 1)
+
+
+def test_long_whole_numbers_are_compared_exactly(read, clean):
+    table = clean.assign(stamp=20260102103000 + clean.trial)
+    assert read(table, where="stamp == 20260102103005").table.selected.sum() == 6
+
+
+def test_two_columns_agree_however_their_numbers_are_spelled(read, clean, tmp_path):
+    clean.assign(a="0.50", b=np.resize(["0.5", "0.7"], 720)).to_csv(tmp_path / "data.csv")
+    assert read(tmp_path / "data.csv", where="a == b and who != 'P1'").table.selected.sum() == 300
+
+
+def test_words_in_where_are_told_to_be_compared(read, clean):
+    with pytest.raises(hb.InputError, match="practice == 'no'"):
+        read(clean.assign(practice="no"), where="not practice")

@@ -119,7 +119,10 @@ def text_advice(cell: str, name: str, rare: bool) -> str:
         return "Correct it, or leave the cell empty." if rare else systematic
     if rare and re.fullmatch(r"[\w ?#/!.*-]{1,20}", cell):
         return f"Correct it or, if it stands for no value, declare it with missing={cell!r}."
-    return "Name another column or, if such rows are not trials, leave them out with where."
+    return (
+        f'Name another column, or compare it with quoted text, as in "{column} == {shown(cell, 20)!r}". '
+        "If such rows are not trials, leave them out with where."
+    )
 
 
 def field_of(column: Column, fields: Sequence[str]) -> Column:
@@ -186,6 +189,12 @@ def label(value: object) -> str:
 def fold(text: str) -> str:
     """What is left of text without case, spaces and Unicode's several forms of one letter."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def meaning(text: str) -> str:
+    """As `fold`, and the same for 0.5 and 0.50."""
+    number = as_number(text) if "." in text else None
+    return fold(text) if number is None else label(number)
 
 
 def shown(text: str, most: int = 60) -> str:

@@ -19,11 +19,10 @@ def code_sides(
     `sides` is the stimulus relative to the boundary. Labels other than -1/1 and 0/1 have no sign of their
     own, so the one that goes with stimuli above the boundary is +1.
     """
-    names = [name for name in take(labels, np.flatnonzero(selected)).categories if name not in request.words]
+    codes = request.codes()
+    names = [name for name in take(labels, np.flatnonzero(selected)).categories if name not in codes]
     if len(names) > 2:  # with two values, a code of 0 or -1 was meant for the responses
-        names = [
-            name for name in names if as_number(name) not in request.codes and name.lower() not in BLANKS
-        ]
+        names = [name for name in names if as_number(name) not in codes and name.lower() not in BLANKS]
     if not 0 < len(names) <= 2:
         raise InputError(
             f"The {role} {request.texts(role)[0]!r} has {len(names)} values ({listed(names)}), but must "

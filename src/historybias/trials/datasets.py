@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ def sheehan2023(folder: str | Path | None = None, **options: Any) -> Trials:
         More arguments of `read_trials`: condition="trialProb" is the cue's validity, inducer="distractAngle"
         the other item, and where="RT < 5000" leaves out trials that timed out.
     """
-    path = _File("task_events_local_v9.csv", "sheehan2023", _SHEEHAN).locate(folder)
+    path = _locate(f"{_SERVER}/{_SHEEHAN}/task_events_local_v9.csv", folder, "sheehan2023")
     named: dict[str, Any] = {"stimulus": "correctAngle", "response": "respAngle", "participant": "subject"}
     return read_trials(path, period=180, **(named | options))
 
@@ -61,7 +61,7 @@ def luu_stocker(experiment: int, folder: str | Path | None = None) -> Trials:
     """
     one_of("experiment", experiment, (1, 2, 3))
     given = experiment == 3
-    path = _File(f"Data_experiment{int(experiment)}.txt", "luu2018", _LUU).locate(folder)
+    path = _locate(f"{_SERVER}/{_LUU}/Data_experiment{int(experiment)}.txt", folder, "luu2018")
     names = ["stimulus", "noise", "boundary", "colour_correct" if given else "choice", "absolute", "order"]
     table = _luu_table(path, [*names, "choice"] if given else names)
     table["estimate"] = Space(180).difference(table["boundary"], table["absolute"])
@@ -96,35 +96,23 @@ def _luu_table(path: Path, names: list[str]) -> pd.DataFrame:
         raise InputError(f"{path} is not in Luu and Stocker's format. Replace it with their file.") from None
 
 
-@dataclass(frozen=True)
-class _File:
-    name: str
-    subfolder: str
-    home: str
+def _locate(url: str, folder: str | Path | None, subfolder: str) -> Path:
+    name = url.rpartition("/")[2]
+    if nearby := folder or os.environ.get("HISTORYBIAS_DATA"):
+        base = Path(nearby).expanduser()
+        for path in (base / name, base / subfolder / name):
+            if path.is_file():
+                return path
+    if folder:
+        raise InputError(f"{name} is not in {folder}. Save {url} there.")
+    import pooch
 
-    @property
-    def url(self) -> str:
-        return f"{_SERVER}/{self.home}/{self.name}"
-
-    def locate(self, folder: str | Path | None) -> Path:
-        if nearby := folder or os.environ.get("HISTORYBIAS_DATA"):
-            base = Path(nearby).expanduser()
-            for path in (base / self.name, base / self.subfolder / self.name):
-                if path.is_file():
-                    return path
-        if folder:
-            raise InputError(f"{self.name} is not in {folder}. Save {self.url} there.")
-        return self._download()
-
-    def _download(self) -> Path:
-        import pooch
-
-        cache = Path(pooch.os_cache("historybias"))
-        try:
-            return Path(pooch.retrieve(self.url, _HASHES[self.name], fname=self.name, path=cache))
-        except (OSError, ValueError) as error:
-            cause = "it could not be reached" if isinstance(error, OSError) else "it is not the expected file"
-            raise InputError(
-                f"{self.name} was not downloaded, as {cause}. Save {self.url} in {cache}, or in any folder "
-                "and pass that as folder."
-            ) from error
+    cache = Path(pooch.os_cache("historybias"))
+    try:
+        return Path(pooch.retrieve(url, _HASHES[name], fname=name, path=cache))
+    except (OSError, ValueError) as error:
+        cause = "it could not be reached" if isinstance(error, OSError) else "it is not the expected file"
+        raise InputError(
+            f"{name} was not downloaded, as {cause}. Save {url} in {cache}, or in any folder and pass that "
+            "as folder."
+        ) from error

@@ -1,25 +1,26 @@
 """Data that describe themselves: a column named `historybias` holds the options to read them with."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import pandas as pd
 
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
-from historybias.trials.gather import DESCRIPTION, all_sheets
+from historybias.trials.formats import file_sheets
 from historybias.trials.request import items
 from historybias.trials.sheet import Sheet
-from historybias.trials.sources import Source, reading
+from historybias.trials.sources import Source, find_files, reading
 
+DESCRIPTION = "historybias"
 ESSENTIAL = ("stimulus", "response", "period")
 
 
 def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, Any]:
     """The data's own options, overruled by the user's. Selections, blocks, codes and flags add up."""
     found = {
-        json.dumps(own, sort_keys=True): (sheet.name, own)
-        for sheet in all_sheets(source, options["encoding"])
-        for own in _descriptions(sheet)
+        json.dumps(own, sort_keys=True): (name, own) for name, own in _found(source, options["encoding"])
     }
     if len(found) > 1:
         raise InputError(
@@ -43,16 +44,27 @@ def with_description(source: Source, options: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
-def _descriptions(sheet: Sheet) -> list[dict[str, Any]]:
+def _found(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each description in a source and its subfolders, and the name of its table."""
+    if isinstance(source, pd.DataFrame):
+        yield from _descriptions(Sheet.of("The DataFrame", source))
+        return
+    for file in find_files(source, deep=True):
+        written = file.form in ("text", "json")  # UTF-16 has a zero beside each letter
+        if file.form != "pickle" and (not written or DESCRIPTION.encode() in file.read().replace(b"\0", b"")):
+            with reading(file.name):
+                for sheet in file_sheets(file, DESCRIPTION, encoding):
+                    yield from _descriptions(sheet)
+
+
+def _descriptions(sheet: Sheet) -> Iterator[tuple[str, dict[str, Any]]]:
     if DESCRIPTION not in sheet.header:
-        return []
+        return
     place = sheet.header.index(DESCRIPTION)
-    with reading(sheet.name):
-        cells = {str(cell): cell for cell in sheet.load([place], [place])[0].dropna()}
-    found = []
-    for text, cell in cells.items():
+    for text, cell in {str(cell): cell for cell in sheet.load([place], [place])[0].dropna()}.items():
         try:
-            found.append(cell if isinstance(cell, dict) else json.loads(text) if text[:1] == "{" else None)
+            own = cell if isinstance(cell, dict) else json.loads(text) if text[:1] == "{" else None
         except (ValueError, RecursionError):
             raise InputError(f"{sheet.name} has a damaged description in column {DESCRIPTION!r}.") from None
-    return [own for own in found if own]
+        if own:
+            yield sheet.name, own

@@ -1,6 +1,6 @@
 """Columns of labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 from unicodedata import normalize
 
@@ -23,15 +23,17 @@ def merge(pieces: Sequence[tuple[Ints, Sequence[str | None]]]) -> pd.Categorical
     return categorical(codes, names)
 
 
-def one_spelling(labels: pd.Categorical, sessions: Ints, column: str, notes: list[str]) -> pd.Categorical:
-    """Make one label of those that differ only in case, spaces or Unicode form, and note that.
+def one_spelling(
+    labels: pd.Categorical, sessions: Ints, column: str, notes: list[str], key: Callable[[str], str] = fold
+) -> pd.Categorical:
+    """Make one label of those that have the same `key`, and note that.
 
     Spellings that keep alternating within a session may be meant, as "a" and "A" for two stimuli.
     """
     names = list(labels.categories)
     spellings: dict[str, list[int]] = {}
     for code, name in enumerate(names):
-        spellings.setdefault(fold(name), []).append(code)
+        spellings.setdefault(key(name), []).append(code)
     if len(spellings) == len(names):
         return labels
     for codes in (codes for codes in spellings.values() if len(codes) > 1):

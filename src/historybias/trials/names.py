@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from historybias.common.errors import InputError
 from historybias.common.wording import counted, listed
@@ -25,32 +26,36 @@ _JATOS = re.compile(r"study_result_\d+(?=/comp-result_\d+/)")
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a table is: its file, and its `title` inside that, such as "[Sheet2]"."""
+    """Where a table is: its file, and its `title` inside that, such as "[Sheet2]".
+
+    `fields` are what its name says, by the user's pattern or else by BIDS. Options may name them as columns.
+    """
 
     file: File
     title: str
+    fields: dict[str, str]
 
-    def fields(self, pattern: str | None) -> dict[str, str]:
-        """What its name says, by the user's pattern or else by BIDS. Options may name these as columns."""
-        stem, path = self.file.stem, self.file.place.as_posix()
-        known = {"folder": stem.rpartition("/")[0], "file": stem, "sheet": stem + self.title}
+    @classmethod
+    def of(cls, file: File, title: str, pattern: str | None) -> Self:
+        known = {"folder": file.stem.rpartition("/")[0], "file": file.stem, "sheet": file.stem + title}
         if pattern is None:
-            return known | dict(_BIDS.findall(self.file.name))
-        if (found := _match(pattern, path.removesuffix(self.file.place.suffix), self.title)) is None:
-            raise InputError(
-                f"{self.file.name}{self.title} does not fit names={pattern!r}. In that pattern, "
-                "{participant} and the like stand for parts of the name, and * for a part to ignore."
-            )
-        return known | found
+            return cls(file, title, known | dict(_BIDS.findall(file.name)))
+        if found := _regex(pattern).search(file.place.as_posix().removesuffix(file.place.suffix) + title):
+            return cls(file, title, known | found.groupdict())
+        raise InputError(
+            f"{file.name}{title} does not fit names={pattern!r}. In that pattern, "
+            "{participant} and the like stand for parts of the name, and * for a part to ignore."
+        )
 
 
 def owners(origins: Sequence[Origin], pattern: str | None) -> tuple[list[str], str]:
     """Each table's participant where no column says, and where these came from."""
-    fields = [origin.fields(pattern) for origin in origins]
-    if pattern and "participant" in fields[0]:
-        return [own["participant"] for own in fields], f"the names that fit {pattern!r}"
-    if all("sub" in own for own in fields):
-        return [own["sub"] for own in fields], "the BIDS names (sub-)"
+    for field, source in (
+        ("participant", f"the names that fit {pattern!r}"),
+        ("sub", "the BIDS names (sub-)"),
+    ):
+        if all(field in origin.fields for origin in origins):
+            return [origin.fields[field] for origin in origins], source
     if all(results := [_JATOS.search(origin.file.place.as_posix()) for origin in origins]):
         return [found[0] for found in results if found], "the JATOS study results"
     tables: dict[str, list[str]] = {}
@@ -117,11 +122,6 @@ def _regex(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^/]){''.join(parts)}(?:\[[^/]*)?$", re.IGNORECASE)
 
 
-def _match(pattern: str, stem: str, title: str = "") -> dict[str, str] | None:
-    found = _regex(pattern).search(stem + title)
-    return found.groupdict() if found else None
-
-
 def _without(name: str, pattern: str) -> str:
     found = _regex(pattern).search(name)
     spans = (
@@ -144,8 +144,8 @@ def _refuse_several_each(names: list[str]) -> None:
         return  # only the time differs, as when nobody typed a code
     person = max(coded or others, key=lambda i: len(set(places[i]) - {""}) * all(places[i]), default=None)
     pattern = _suggestion(names[0], places, person, occasions)
-    found = [_match(pattern, name) for name in names]
-    people = sorted({own.get("participant", "1") for own in found if own})
+    found = [_regex(pattern).search(name) for name in names]
+    people = sorted({own.groupdict().get("participant", "1") for own in found if own})
     gives = f", which gives {counted(len(people), 'participant')} ({listed(people, 4)})" * all(found)
     raise InputError(
         f"The names {listed(names, 4)} suggest that one person has several, so they are not counted as "

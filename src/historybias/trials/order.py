@@ -1,67 +1,44 @@
-"""Put trials in time order, and find where history breaks."""
+"""Put trials in time order, and number their runs: the stretches within which history is unbroken.
 
-from dataclasses import dataclass
+A session is one participant's rows in one table.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
+from historybias.common.errors import InputError
+from historybias.trials.columns import COUNTER, Columns
 
 
-@dataclass(frozen=True)
-class Timeline:
-    """The rows in time order, each one's run, and the first place in that order where a number repeats."""
+def changes(*columns: Any) -> Bools:
+    """The rows in which any of these columns differs from the row before. The first row does."""
+    changed = np.zeros(len(columns[0]), dtype=bool)
+    changed[:1] = True
+    for values in columns:
+        changed[1:] |= values[1:] != values[:-1]
+    return changed
 
-    order: Ints
-    run: Ints
-    repeat: int | None = None
 
-
-def by_rows(session: Ints, block: Ints, unknown_before: Ints) -> Timeline:
-    """Take the rows' order as time order.
-
-    A session is one participant's rows in one file. `unknown_before` rises wherever trials are known to be
-    lost.
-    """
+def by_rows(session: Ints, block: Ints, lost_before: Ints) -> tuple[Ints, Ints]:
+    """The order and runs if the rows are in time order. `lost_before` rises wherever trials were lost."""
     order = np.argsort(session, kind="stable")
-    breaks = _changes(session[order]) | _changes(block[order]) | _changes(unknown_before[order])
+    breaks = changes(session[order], block[order], lost_before[order])
     # A participant who comes back after another starts afresh, unless the rows take turns throughout.
-    resumed = np.diff(order) != 1
+    resumed = np.diff(order, prepend=0) != 1
     if np.count_nonzero(resumed & ~breaks) < len(order) / 4:
         breaks |= resumed
-    return Timeline(order, _runs(breaks))
+    return order, np.cumsum(breaks) - 1
 
 
-def read_counter(session: Ints, counter: Floats) -> tuple[int | None, Bools]:
-    """What a count of trials says of the rows: one in a session that was sorted, and those after a gap."""
-    gaps = np.zeros(len(session), dtype=bool)
-    rows = np.flatnonzero(~np.isnan(counter))
-    rows = rows[np.argsort(session[rows], kind="stable")]
-    if len(rows) < 2:
-        return None, gaps
-    own = np.append(0, np.cumsum(_changes(session[rows])))
-    steps, within, sizes = np.diff(counter[rows]), np.diff(own) == 0, np.bincount(own)
-    in_order = np.bincount(own[1:], within & ((steps == 1) | (steps == 0)), len(sizes)) / sizes
-    gaps[rows[1:]] = within & (steps > 1) & (in_order[own[1:]] > 0.5)
-    if in_order.min() > 0.75:
-        return None, gaps
-    # In the best order, each number would be followed by the next as often as both are there.
-    pairs, counts = np.unique(own + 1j * counter[rows], return_counts=True)
-    following = (np.diff(pairs) == 1j) * np.minimum(counts[1:], counts[:-1])
-    possible = np.bincount(pairs.real[1:].astype(np.int64), following, len(sizes)) / sizes
-    mixed = (possible > 0.6) & (possible - in_order > 0.2) & (sizes >= 20)
-    return (int(rows[np.argmax(mixed[own])]) if mixed.any() else None), gaps
-
-
-def by_numbers(session: Ints, block: Ints, trial: Floats) -> Timeline:
-    """Order by trial number, which may run through a session or restart with each block."""
+def by_numbers(session: Ints, block: Ints, trial: Floats) -> tuple[Ints, Ints]:
+    """The order and runs by trial number, which may go on through a session or restart with each block."""
     order = np.argsort(session, kind="stable")
-    if not (_changes(session[order]) | (np.diff(trial[order]) > 0)).all():
+    if not (changes(session[order]) | (np.diff(trial[order], prepend=0) > 0)).all():
         order = np.lexsort((trial, _groups(session, block, trial, order), session))
-    within = ~(_changes(session[order]) | _changes(block[order]))
-    steps = np.diff(trial[order])
-    repeats = np.flatnonzero(within & (steps == 0))
-    follows = within & (np.abs(steps - 1) < 1e-6)
-    return Timeline(order, _runs(~follows), int(repeats[0]) if len(repeats) else None)
+    skips = np.abs(np.diff(trial[order], prepend=0) - 1) >= 1e-6
+    return order, np.cumsum(changes(session[order], block[order]) | skips) - 1
 
 
 def _groups(session: Ints, block: Ints, trial: Floats, as_written: Ints) -> Ints:
@@ -72,23 +49,48 @@ def _groups(session: Ints, block: Ints, trial: Floats, as_written: Ints) -> Ints
     if not recurs.any():
         return groups
     # A block's label may come round again. If the rows are in order, each stretch of it is a block.
-    fresh = _changes(session[as_written]) | _changes(block[as_written])
+    fresh = changes(session[as_written], block[as_written])
     stretch = np.empty_like(block)
-    stretch[as_written] = _runs(fresh)
-    disordered = session[as_written][1:][~fresh & (np.diff(trial[as_written]) <= 0)]
+    stretch[as_written] = np.cumsum(fresh)
+    disordered = session[as_written][~fresh & (np.diff(trial[as_written], prepend=0) <= 0)]
     return np.where(recurs & ~np.isin(session, disordered), stretch, groups)
 
 
 def _has_repeats(session: Ints, group: Ints, trial: Floats) -> Bools:
     """The rows of sessions in which a group has some trial number twice."""
     order = np.lexsort((trial, group, session))
-    twice = ~(_changes(session[order]) | _changes(group[order]) | _changes(trial[order]))
-    return np.isin(session, session[order][1:][twice])
+    return np.isin(session, session[order][~changes(session[order], group[order], trial[order])])
 
 
-def _changes(values: Ints | Floats) -> Bools:
-    return np.asarray(values[1:] != values[:-1])
+def unnamed_count(columns: Columns) -> Floats:
+    """Each row's number in a column that seems to count trials, though no option names it."""
+    try:
+        return columns.written(COUNTER)
+    except InputError:  # it holds something other than a count
+        return np.full(len(columns), np.nan)
 
 
-def _runs(breaks: Bools) -> Ints:
-    return np.concatenate([[0], np.cumsum(breaks)])
+def read_counter(columns: Columns) -> tuple[Bools, str]:
+    """The rows before which that count skips a number, and its name if it shows that they were sorted."""
+    counter, gaps = unnamed_count(columns), np.zeros(len(columns), dtype=bool)
+    rows = np.flatnonzero(~np.isnan(counter))
+    if len(rows) < 2:
+        return gaps, ""
+    rows = rows[np.argsort(columns.sessions[rows], kind="stable")]
+    fresh, steps = changes(columns.sessions[rows]), np.diff(counter[rows], prepend=0)
+    session = np.cumsum(fresh) - 1
+    sizes = np.bincount(session)
+    in_order = np.bincount(session, ~fresh & ((steps == 1) | (steps == 0))) / sizes
+    gaps[rows] = ~fresh & (steps > 1) & (in_order > 0.5)[session]
+    if in_order.min() <= 0.75:
+        # In the best order, each number would be followed by the next as often as both are there.
+        pairs, counts = np.unique(session + 1j * counter[rows], return_counts=True)
+        following = (np.diff(pairs) == 1j) * np.minimum(counts[1:], counts[:-1])
+        possible = np.bincount(pairs.real[1:].astype(np.int64), following, len(sizes)) / sizes
+        if (mixed := (possible > 0.6) & (possible - in_order > 0.2) & (sizes >= 20)).any():
+            return gaps, columns.part(int(rows[mixed[session].argmax()])).counter
+    if gaps.any():
+        columns.notes.append(
+            f"History breaks where {columns.part(int(gaps.argmax())).counter!r} skips a number."
+        )
+    return gaps, ""

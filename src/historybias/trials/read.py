@@ -98,4 +98,4 @@ def read_trials(
     options = {name: value for name, value in locals().items() if name != "source"}
     described = any(options[name] is None for name in ESSENTIAL)
     request = Request.of(with_description(source, options) if described else options, described)
-    return assemble(gather(source, request))
+    return assemble(*gather(source, request))

@@ -10,30 +10,29 @@ from historybias.trials.cells import as_number, label
 from historybias.trials.sheet import name_key
 from historybias.trials.space import Space
 
+# A role is what an option's column is for. These take one column, and those several.
 _ONE = ("stimulus", "response", "trial", "choice", "feedback", "boundary", "where")
 _SEVERAL = ("participant", "block", "condition", "moderator", "inducer", "flags")
-_LABELS = ("participant", "block", "condition", "choice", "feedback")
+LABEL_ROLES = ("participant", "block", "condition", "choice", "feedback")
 
 
 @dataclass(frozen=True)
 class Request:
     """The column names or expressions given for each role, and the other options of `read_trials`.
 
-    `codes` and `words` stand for no value anywhere, and `column_codes` in one column. `described` says that
-    the options came from the data, so only tables that describe themselves count. Their description may add
-    that the choices are `given_answers`, not the participants' own.
+    `missing` pairs each code for no value with its column, which is "" if it is for any. `described` says
+    that the options came from the data, so only tables that describe themselves count. Their description may
+    add that the choices were `given` to the participants, and are not their own.
     """
 
     roles: Mapping[str, tuple[str, ...]]
     space: Space
-    codes: tuple[float, ...]
-    words: tuple[str, ...]
-    column_codes: tuple[tuple[str, float | str], ...]
+    missing: tuple[tuple[str, float | str], ...]
     names: str | None
     tables: tuple[str, ...]
     encoding: str | None
     described: bool
-    given_answers: bool
+    given: bool
 
     @classmethod
     def of(cls, options: Mapping[str, Any], described: bool) -> Self:
@@ -44,50 +43,40 @@ class Request:
                 raise InputError(f"{role} is {options[role]!r}. Name the column that holds it.")
         if texts["stimulus"] == texts["response"]:
             raise InputError(f"stimulus and response are both {options['stimulus']!r}. Name two columns.")
-        missing = [_code(item) for item in items(options["missing"])]
         return cls(
             texts,
             space,
-            codes=tuple(code for column, code in missing if not column and isinstance(code, float)),
-            words=tuple(code for column, code in missing if not column and isinstance(code, str)),
-            column_codes=tuple((column, code) for column, code in missing if column),
+            missing=tuple(map(_code, items(options["missing"]))),
             names=None if options["names"] is None else str(options["names"]),
             tables=_texts("tables", options["tables"]),
             encoding=None if options["encoding"] is None else str(options["encoding"]),
             described=described,
-            given_answers=bool(options.get("given")),
+            given=bool(options.get("given")),
         )
-
-    def own_codes(self, column: str) -> list[float | str]:
-        """The codes that were declared for this column alone."""
-        return [code for name, code in self.column_codes if name_key(name) == name_key(column)]
-
-    def words_for(self, column: str) -> list[str]:
-        return [*self.words, *(code for code in self.own_codes(column) if isinstance(code, str))]
 
     def texts(self, *roles: str) -> list[str]:
         """What was given for these roles, or for all."""
         return [text for role in roles or self.roles for text in self.roles[role]]
 
-    def label_texts(self) -> list[str]:
-        """The options whose columns must be read as written."""
-        quoted = [text for text in self.texts() if "'" in text or '"' in text]
-        return self.texts(*_LABELS) + quoted
+    def codes(self, column: str = "") -> list[float | str]:
+        """The codes that were declared for this column alone or, without one, for any."""
+        return [code for name, code in self.missing if name_key(name) == name_key(column)]
+
+    def words(self, column: str) -> list[str]:
+        """The codes that are words and apply to this column."""
+        return [code for code in (*self.codes(), *self.codes(column)) if isinstance(code, str)]
 
     def settings(self) -> dict[str, object]:
-        given = {
+        """The options as a result records them."""
+        roles = {
             role: texts[0] if len(texts) == 1 and role in (*_ONE, "participant") else list(texts)
             for role, texts in self.roles.items()
-            if texts
         }
-        missing = [*self.codes, *self.words, *(f"{name}={label(code)}" for name, code in self.column_codes)]
-        others = {
-            "names": self.names,
-            "tables": [*self.tables],
-            "encoding": self.encoding,
-            "given": self.given_answers,
+        others = {"names": self.names, "tables": [*self.tables], "encoding": self.encoding}
+        chosen = {name: value for name, value in (roles | others | {"given": self.given}).items() if value}
+        return chosen | {
+            "missing": [f"{name}={label(code)}" if name else code for name, code in self.missing]
         }
-        return {**given, "missing": missing, **{name: value for name, value in others.items() if value}}
 
 
 def items(value: object) -> list[object]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePath
-from typing import IO, TypeAlias
+from typing import TypeAlias
 from warnings import catch_warnings
 
 import pandas as pd
@@ -58,13 +58,15 @@ class File:
         The part of that below the folder that all the files share.
     required
         Whether the user named it outright.
+    read
+        Gives its content.
     """
 
     path: Path
     place: PurePath
     name: str
     required: bool
-    open: Callable[[], IO[bytes]]
+    read: Callable[[], bytes]
 
     @property
     def form(self) -> str:
@@ -74,10 +76,6 @@ class File:
     def stem(self) -> str:
         return self.name.removesuffix(self.place.suffix)
 
-    def read(self) -> bytes:
-        with self.open() as stream:
-            return stream.read()
-
 
 def find_files(source: object, deep: bool = False) -> list[File]:
     """The files of a path, folder, archive or pattern, or of a list of them, each once and in natural order.
@@ -85,13 +83,13 @@ def find_files(source: object, deep: bool = False) -> list[File]:
     With `deep`, a folder includes its subfolders.
     """
     required: dict[Path, bool] = {}
-    for path in locations(source):
-        required |= {Path(os.path.abspath(file)): file == path for file in _expand(path, deep)}  # noqa: PTH100
+    for path in _locations(source):
+        required |= {_absolute(file): file == path for file in _expand(path, deep)}
     _limit_files(len(required), "The source")
     files: list[File] = []
     for path, named in required.items():
         with reading(path.name):
-            files += _unpacked(File(path, path, path.name, named, partial(io.FileIO, path)))
+            files += _unpacked(File(path, path, path.name, named, path.read_bytes))
         _limit_files(len(files), "The source")
     folders = zip(*(file.place.parent.parts for file in files), strict=False)
     shared = max(len(list(takewhile(lambda names: len(set(names)) == 1, folders))), 1)
@@ -99,7 +97,19 @@ def find_files(source: object, deep: bool = False) -> list[File]:
     return sorted(files, key=lambda file: natural_order(file.name))
 
 
-def locations(source: object) -> list[Path]:
+def unread_folders(source: object, files: list[File]) -> int:
+    """How many subfolders of a source hold none of these files, and no saved result."""
+    folders = [x for path in _locations(source) for x in path.glob("[!.]*/") if x.is_dir()]
+    read = {parent for file in files for parent in file.path.parents}
+    return sum(_absolute(x) not in read and not (x / FILE_NAME).exists() for x in folders)
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed, since a file's own name says who responded."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _locations(source: object) -> list[Path]:
     given = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(given, Sequence) or not all(isinstance(x, str | os.PathLike) for x in given):
         raise InputError(
@@ -195,7 +205,7 @@ def _unpacked(file: File) -> list[File]:
         return [_gunzipped(file)]
     archive = limited_archive(file.read(), file.name)
     members = [
-        File(file.path, file.place / name.lstrip("/"), name, False, partial(archive.open, name))
+        File(file.path, file.place / name.lstrip("/"), name, False, partial(archive.read, name))
         for name in archive.namelist()
         if _is_data(PurePath(name)) and not name.endswith("/")
     ]
@@ -205,15 +215,16 @@ def _unpacked(file: File) -> list[File]:
 
 
 def _gunzipped(file: File) -> File:
-    def expand() -> IO[bytes]:
-        packed, size = file.read(), 0
+    def expand() -> bytes:
+        packed, content = file.read(), bytearray()
         with gzip.open(io.BytesIO(packed)) as stream:  # gzip does not say truly how large it will be
             while piece := stream.read(2**22):
-                _limit_expansion(size := size + len(piece), len(packed), file.name)
-        return io.BytesIO(gzip.decompress(packed))
+                content += piece
+                _limit_expansion(len(content), len(packed), file.name)
+        return bytes(content)
 
     zipped = file.place.suffix.lower() == ".gz"
-    return replace(file, place=file.place.with_suffix(""), open=expand) if zipped else file
+    return replace(file, place=file.place.with_suffix(""), read=expand) if zipped else file
 
 
 def _limit_files(count: int, name: str) -> None:

@@ -2,37 +2,36 @@
 
 import numpy as np
 
-from historybias.common.arrays import Ints
 from historybias.common.errors import InputError
 from historybias.trials.checks import circular, codes, copies, linear, people, period, responses
 from historybias.trials.checks.pairs import Pairs
 from historybias.trials.columns import Columns
+from historybias.trials.order import changes
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
 
-def check(trials: Trials, columns: Columns, rows: Ints) -> None:
-    """Refuse data that cannot be what the options say. `rows` gives each trial's row in `columns`."""
+def check(trials: Trials, columns: Columns) -> None:
+    """Refuse data that cannot be what the options say. `columns` has the same rows as `trials`."""
     _refuse_nothing_to_analyse(trials, columns)
-    codes.refuse_codes(trials, columns, rows)
-    _refuse_totals(trials, columns, rows)
+    codes.refuse_codes(trials, columns)
+    _refuse_totals(trials, columns)
     if trials.space.log:
-        _refuse_non_positive(trials, columns, rows)
+        _refuse_non_positive(trials, columns)
     who, names = trials.codes("participant"), trials.labels("participant")
     texts = columns.request.texts("stimulus", "response")
-    pairs, part = Pairs.of(trials, who, names, texts), columns.tables[rows]
-    fresh = np.diff(who * len(columns.parts) + part, prepend=-1) != 0
-    starts, session = np.flatnonzero(fresh), np.cumsum(fresh, dtype=np.int64) - 1
-    responses.refuse_errors(pairs, trials.space)
+    pairs = Pairs.of(trials, who, names, texts)
+    at_zero = responses.gather_at_zero(pairs, trials.space)
+    responses.refuse_errors(pairs, trials.space, at_zero)
     _refuse_mismatch(pairs, trials.space)
-    _refuse_pile(pairs, trials, columns, rows)
-    responses.refuse_sizes_of_errors(pairs, trials.space)
-    copies.refuse_copies(trials, columns, rows, session)
-    if len(starts) > len(names):  # one of a participant's files may be at fault
-        sessions = [f"{names[who[row]]} in {columns.parts[part[row]].name}" for row in starts]
-        _refuse_mismatch(Pairs.of(trials, session, sessions, texts), trials.space)
-        if not columns.request.described:
-            people.refuse_merged_studies(trials, columns, part, starts)
+    _refuse_pile(pairs, trials, columns)
+    responses.refuse_sizes_of_errors(pairs, at_zero)
+    copies.refuse_copies(trials, columns)
+    fresh = changes(columns.sessions)
+    if len(starts := np.flatnonzero(fresh)) > len(names):  # one of a participant's files may be at fault
+        sessions = [f"{names[who[row]]} in {columns.part(int(row)).name}" for row in starts]
+        _refuse_mismatch(Pairs.of(trials, np.cumsum(fresh) - 1, sessions, texts), trials.space)
+        people.refuse_merged_studies(trials, columns, starts)
 
 
 def _refuse_mismatch(pairs: Pairs, space: Space) -> None:
@@ -48,16 +47,13 @@ def _refuse_mismatch(pairs: Pairs, space: Space) -> None:
         period.refuse_unrelated(pairs, space.period)
 
 
-def _refuse_pile(pairs: Pairs, trials: Trials, columns: Columns, rows: Ints) -> None:
+def _refuse_pile(pairs: Pairs, trials: Trials, columns: Columns) -> None:
     if found := responses.pile(pairs, trials.space):
         mend = "select the trials on which it was moved with where"
-        name, *others = columns.formulas[pairs.response_text].columns
-        written = np.unique(columns.written(name)[rows[trials.values("response") == found[0]]])
+        name, *others = columns.formula("response").columns
+        written = np.unique(columns.written(name)[trials.values("response") == found[0]])
         if not others and len(written) == 1 and np.isfinite(written[0]):
-            code = codes.declaration(columns, "response", name).format(
-                repr(float(written[0])).removesuffix(".0")
-            )
-            mend = f"declare it with {code}, or {mend}"
+            mend = f"declare it with {codes.declaration(columns, 'response', name, written[0])}, or {mend}"
         raise InputError(f"{found[1]}, a pile such as a dial leaves when it is never moved. If so, {mend}.")
 
 
@@ -72,22 +68,21 @@ def _refuse_nothing_to_analyse(trials: Trials, columns: Columns) -> None:
         )
 
 
-def _refuse_non_positive(trials: Trials, columns: Columns, rows: Ints) -> None:
-    named = {role: columns.request.texts(role)[0] for role in ("stimulus", "response")}
-    for column, text in (named | {column: text for text, column in trials.inducers.items()}).items():
+def _refuse_non_positive(trials: Trials, columns: Columns) -> None:
+    for column, formula in columns.measured("stimulus", "response", "inducer").items():
         values = trials.values(column)
         if (wrong := values <= 0).any():
             at = int(wrong.argmax())
             raise InputError(
-                f"{columns.place(text, rows[at])} is {values[at]:g}, which has no logarithm. Correct it, "
+                f"{columns.place(at, formula.text)} is {values[at]:g}, which has no logarithm. Correct it, "
                 "leave out log or, for a response, exclude the trial with missing or where."
             )
 
 
-def _refuse_totals(trials: Trials, columns: Columns, rows: Ints) -> None:
+def _refuse_totals(trials: Trials, columns: Columns) -> None:
     """A spreadsheet's row of sums would pass for a trial."""
-    last = int(rows.argmax())
+    last = int(columns.rows.argmax())
     both = (trials.values("stimulus"), trials.values("response"))
-    if len(rows) >= 10 and all(x[last] and np.isclose(2 * x[last], np.nansum(x), atol=0) for x in both):
-        place = columns.place(columns.request.texts("stimulus")[0], rows[last])
+    if len(trials) >= 10 and all(x[last] and np.isclose(2 * x[last], np.nansum(x), atol=0) for x in both):
+        place = columns.place(last, columns.formula("stimulus").text)
         raise InputError(f"{place} is the sum of the rows above it. Remove the row of totals.")

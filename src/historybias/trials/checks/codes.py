@@ -13,33 +13,31 @@ _NINES = [sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (1, -
 _CODES = np.array([*_NINES, 999.9, -999.9, 999.99, -999.99, 9999.9, 9999.99, -1, -9])
 
 
-def refuse_codes(trials: Trials, columns: Columns, rows: Ints) -> None:
+def refuse_codes(trials: Trials, columns: Columns) -> None:
     """Look at every trial, since one that is not analysed still serves as history."""
-    texts = columns.request.texts
-    named = [(role, text) for role in ("response", "stimulus", "boundary") for text in texts(role)]
-    named += [(column, text) for text, column in [*trials.inducers.items(), *trials.moderators.items()]]
-    for column, text in named:
-        formula, values = columns.formulas[text], trials.values(column)
+    for column, formula in columns.measured(
+        "response", "stimulus", "boundary", "inducer", "moderator"
+    ).items():
+        values = trials.values(column)
         for name in formula.columns:
             # A code is known by how the file has it: 9999, not 9.999 once in seconds.
-            written = values if formula.plain else columns.written(name)[rows]
-            written = np.where(np.isnan(values), np.nan, written)
+            written = values if formula.plain else np.where(np.isnan(values), np.nan, columns.written(name))
             for code in _suspects(written[~np.isnan(written)], trials, column):
                 at = np.flatnonzero(written == code)
                 if not _real(trials, column, at, code):
-                    mend = declaration(columns, column, name).format(f"{code:.10g}")
                     raise InputError(
-                        f"{columns.place(name, rows[at[0]])} holds {code:.10g} ({len(at):,} in all), which "
+                        f"{columns.place(at[0], name)} holds {code:.10g} ({len(at):,} in all), which "
                         "lies apart from the column's other values. If it stands for no value, declare it "
-                        f"with {mend}. If not, correct it."
+                        f"with {declaration(columns, column, name, code)}. If not, correct it."
                     )
 
 
-def declaration(columns: Columns, role: str, name: str) -> str:
-    """How to declare a code, with {} for it, so that it applies to this column and harms no other."""
-    if role == "response" and not columns.request.texts("moderator", "inducer", "where"):
-        return "missing={}"
-    return 'missing="' + name.replace("{", "{{").replace("}", "}}") + '={}"'
+def declaration(columns: Columns, role: str, name: str, code: float) -> str:
+    """How to declare a code so that it applies to this column and harms no other."""
+    exact = repr(float(code)).removesuffix(".0")
+    if role == "response" and not columns.formulas("moderator", "inducer", "where"):
+        return f"missing={exact}"
+    return f'missing="{name}={exact}"'
 
 
 def _suspects(values: Floats, trials: Trials, column: str) -> Iterator[float]:
@@ -50,8 +48,10 @@ def _suspects(values: Floats, trials: Trials, column: str) -> Iterator[float]:
     usual = (candidates[:, None] == _CODES).any(axis=1)
     judged = column in ("stimulus", "response")  # only these can be cleared by the other one
     wanted = np.where(usual, counts > 0, judged & (counts >= 5))
+    nines = candidates[usual & (counts > 0) & (np.abs(candidates) >= 99)]
+    others = ordered[~np.isin(ordered, nines)]
     for code, count, is_usual in zip(candidates[wanted], counts[wanted], usual[wanted], strict=True):
-        rest = ordered[(ordered != code) & ~((np.abs(ordered) >= 99) & np.isin(ordered, _CODES))]
+        rest = others[others != code]
         if len(rest) < 5 or rest[0] == rest[-1]:
             continue
         span, gap = rest[-1] - rest[0], max(rest[0] - code, code - rest[-1])

@@ -1,17 +1,17 @@
 """Are some trials there twice? They would count as more people or more evidence than there are."""
 
 import math
-from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.util import hash_array
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.errors import InputError
 from historybias.trials.checks.pairs import CONVINCING, excess
 from historybias.trials.columns import Columns
-from historybias.trials.parts import COUNTER
+from historybias.trials.order import changes, unnamed_count
 from historybias.trials.table import Trials
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -20,7 +20,7 @@ _SHORTEST = 10
 _BASE = 0x9E3779B97F4A7C15
 
 
-def refuse_copies(trials: Trials, columns: Columns, rows: Ints, session: Ints) -> None:
+def refuse_copies(trials: Trials, columns: Columns) -> None:
     """Refuse a stretch of trials that comes again, or a session that does in any order.
 
     People may share a list of stimuli, and then some responses by chance. So the stretch must be longer
@@ -30,29 +30,30 @@ def refuse_copies(trials: Trials, columns: Columns, rows: Ints, session: Ints) -
     stimulus, response = (trials.values(name)[at] for name in ("stimulus", "response"))
     if len(at) < 2 * _SHORTEST or not np.ptp(response):
         return
-    _refuse_doubled_rows(trials, columns, rows)
+    _refuse_doubled_rows(trials, columns)
     grid = 10.0 ** math.floor(math.log10(np.std(response) / 20 + 1e-300))  # a copy may have been rounded
     stimulus, response = np.rint(stimulus / grid), np.rint(response / grid)
-    marks = _scramble(_scramble((stimulus + 0.0).view(np.uint64)) + (response + 0.0).view(np.uint64))
+    marks = hash_array(hash_array(stimulus + 0.0) + (response + 0.0).view(np.uint64))  # -0.0 becomes 0.0
     # Runs of one value and exact answers are what two people may well have in common.
-    telling = np.flatnonzero(_changes(stimulus) & _changes(response) & (stimulus != response))
+    telling = np.flatnonzero(changes(stimulus) & changes(response) & (stimulus != response))
 
     def needed(own: Bools | slice) -> int:
         chance = _chance(stimulus[own], response[own], (trials.space.period or math.inf) / grid)
         return max(_SHORTEST, math.ceil(1.5 * (2 * math.log(len(at)) + CONVINCING) / -math.log(chance)))
 
     if "trial" not in trials.table:
-        _refuse_some_doubled(trials, columns, rows, session)
+        _refuse_some_doubled(trials, columns)
+    session = columns.sessions[at]
     length = needed(slice(100_000))
     while twins := _twins(_stretches(marks[telling], length)):
-        if (longer := needed(session[at] == session[at[telling[twins[0]]]])) <= length:
-            raise _refusal(trials, columns, rows, at[telling[twins]])
+        if (longer := needed(session == session[telling[twins[0]]])) <= length:
+            raise _refusal(trials, columns, at[telling[twins]])
         length = longer  # this person is more precise than most
-    starts = np.flatnonzero(_changes(session[at]))
+    starts = np.flatnonzero(changes(session))
     long = np.add.reduceat(stimulus != response, starts, dtype=np.int64) >= 3 * length
     varied = np.maximum.reduceat(response, starts) > np.minimum.reduceat(response, starts)
     if twins := _twins(np.add.reduceat(marks, starts)[long & varied]):
-        raise _refusal(trials, columns, rows, at[starts[long & varied][twins]])
+        raise _refusal(trials, columns, at[starts[long & varied][twins]])
 
 
 def _stretches(marks: Hashes, length: int) -> Hashes:
@@ -72,11 +73,11 @@ def _chance(stimulus: Floats, response: Floats, period: float) -> float:
     return min(max(float(np.sum(share**2)) for share in shares), 0.999)
 
 
-def _refuse_doubled_rows(trials: Trials, columns: Columns, rows: Ints) -> None:
+def _refuse_doubled_rows(trials: Trials, columns: Columns) -> None:
     """Two loggers write each trial twice. The first may hold the response left from the last trial."""
     stimulus, response = (np.nan_to_num(trials.values(name), nan=np.inf) for name in ("stimulus", "response"))
     starts = trials.starts()[:-1]
-    new, moved = _changes(stimulus), _changes(response) | np.isinf(response)
+    new, moved = changes(stimulus), changes(response) | np.isinf(response)
 
     def count(marked: Bools) -> Ints:
         return np.add.reduceat(marked, starts, dtype=np.int64)
@@ -90,37 +91,35 @@ def _refuse_doubled_rows(trials: Trials, columns: Columns, rows: Ints) -> None:
             len(np.unique((response - stimulus)[own & echoed])) >= 10
             and count(moved)[who] < 1.3 * count(new)[who]
         ):
-            row, text = int(np.argmax(own & echoed)), columns.request.texts("stimulus")[0]
+            row, text = int(np.argmax(own & echoed)), columns.formula("stimulus").text
             raise InputError(
-                f"The rows repeat: {columns.place(text, rows[row])} and the next row have the same stimulus, "
+                f"The rows repeat: {columns.place(row, text)} and the next row have the same stimulus, "
                 "as on nearly every trial, and responses come twice too. Name the column of trial numbers as "
                 "trial, so that each trial's rows are joined."
             )
 
 
-def _refuse_some_doubled(trials: Trials, columns: Columns, rows: Ints, session: Ints) -> None:
+def _refuse_some_doubled(trials: Trials, columns: Columns) -> None:
     """A row like the one above it is a copy if it has its count too, or if such rows are beyond chance."""
     stimulus, response = trials.values("stimulus"), trials.values("response")
-    again = ~_changes(stimulus) & ~_changes(session) & (np.abs(response - stimulus) > 0)
-    alike = again & ~_changes(response)
+    again = ~changes(stimulus) & ~changes(columns.sessions) & (np.abs(response - stimulus) > 0)
+    alike = again & ~changes(response)
     if not alike.any():
         return
-    counted = np.zeros_like(alike)
-    with suppress(InputError):
-        stands = ~_changes(columns.written(COUNTER)[rows])
-        counted = alike & stands & (stands.mean() < 0.5)
+    stands = ~changes(unnamed_count(columns))
+    counted = alike & stands & (stands.mean() < 0.5)
     rare = again.mean() < 0.2 and alike.sum() > 0.75 * again.sum() and len(np.unique(response[alike])) >= 13
     if counted.any() or (rare and excess(alike.sum(), again.sum(), 0.3) > CONVINCING):
         row = int(np.argmax(counted if counted.any() else alike))
         raise InputError(
-            f"{columns.place(columns.request.texts('response')[0], rows[row])} repeats the row above it, in "
+            f"{columns.place(row, columns.formula('response').text)} repeats the row above it, in "
             f"stimulus and response ({alike.sum():,} such repeats in all). Remove the copies, or name the "
             "column of trial numbers as trial, so that each trial's rows are joined."
         )
 
 
-def _refusal(trials: Trials, columns: Columns, rows: Ints, twins: Ints) -> InputError:
-    places = [columns.place("", rows[at]).removesuffix(", column ''") for at in twins]
+def _refusal(trials: Trials, columns: Columns, twins: Ints) -> InputError:
+    places = [columns.place(at) for at in twins]
     people = [trials.table["participant"].iloc[at] for at in twins]
     return InputError(
         f"{places[0]} (participant {people[0]!r}) and {places[1]} (participant {people[1]!r}) hold the same "
@@ -135,14 +134,3 @@ def _twins(marks: Hashes) -> list[int]:
     if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         return []
     return [int(at) for at in np.flatnonzero(marks == marks[np.isin(marks, repeated).argmax()])[:2]]
-
-
-def _scramble(bits: Hashes) -> Hashes:
-    """A hash of each value, whose sums do not collide."""
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(_BASE)
-    bits = (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-    return bits ^ (bits >> np.uint64(32))
-
-
-def _changes(values: Floats | Ints) -> Bools:
-    return np.append(True, values[1:] != values[:-1])

@@ -17,12 +17,12 @@ _STUDY = re.compile(
 )
 
 
-def refuse_merged_studies(trials: Trials, columns: Columns, part: Ints, starts: Ints) -> None:
+def refuse_merged_studies(trials: Trials, columns: Columns, starts: Ints) -> None:
     """Refuse two folders, files or tables that each number their people, unless they are surely sessions.
 
-    `starts` are the first rows of each participant's tables, and `part` is each row's table.
+    `starts` are the first rows of each participant's tables.
     """
-    who, names = trials.codes("participant"), trials.labels("participant")
+    who, names, part = trials.codes("participant"), trials.labels("participant"), columns.tables
     paths = [re.split(r"/|(?=\[)", x.name) for x in columns.parts]
     for depth in range(1, max(map(len, paths)) + 1):
         places = ["/".join(path[:depth]).replace("/[", "[") for path in paths]

@@ -7,10 +7,12 @@ from historybias.trials.checks.pairs import Pairs, cos_and_sin, excess, operand
 from historybias.trials.space import Space
 
 
-def refuse_errors(pairs: Pairs, space: Space) -> None:
+def refuse_errors(pairs: Pairs, space: Space, at_zero: Bools) -> None:
     """Refuse responses that gather on both sides of 0, wherever the stimulus is."""
+    found = at_zero | _ignore_a_narrow_range(pairs, space)
+    if not found.any():
+        return
     sides = [pairs.mean(np.asarray(sign * space.wrap(pairs.response) > 0, dtype=float)) for sign in (-1, 1)]
-    found = _gather_at_zero(pairs, space) | _ignore_a_narrow_range(pairs, space)
     if (errors := found & (np.minimum(*sides) > 0.05)).any():
         ori, err = operand(pairs.stimulus_text), operand(pairs.response_text)
         raise pairs.refusal(
@@ -21,14 +23,15 @@ def refuse_errors(pairs: Pairs, space: Space) -> None:
         )
 
 
-def refuse_sizes_of_errors(pairs: Pairs, space: Space) -> None:
+def refuse_sizes_of_errors(pairs: Pairs, at_zero: Bools) -> None:
     """Refuse what else gathers at 0. Call it last, since responses in radians or seconds do so too."""
-    if (sizes := _gather_at_zero(pairs, space)).any():
+    if at_zero.any():
         fault = "look like the size of the error: they lie near 0, wherever the stimulus is"
-        raise pairs.refusal(sizes, fault, "Name the column that holds the response itself.")
+        raise pairs.refusal(at_zero, fault, "Name the column that holds the response itself.")
 
 
-def _gather_at_zero(pairs: Pairs, space: Space) -> Bools:
+def gather_at_zero(pairs: Pairs, space: Space) -> Bools:
+    """The participants whose responses lie near 0, and not near their stimuli."""
     stimulus, response = pairs.stimulus, pairs.response
     if space.circular:
         at_zero, at_stimulus = (cos_and_sin(space.phase(x))[0] for x in (response, response - stimulus))

@@ -5,29 +5,32 @@ import numpy as np
 from historybias.common.arrays import Bools, Ints
 from historybias.common.wording import listed
 from historybias.trials.checks.pairs import CONVINCING, excess
+from historybias.trials.order import changes
 from historybias.trials.table import Trials
 
 
-def order_fault(trials: Trials, repeat: int | None, unsorted: str) -> str | None:
-    """Why time order is unknown, if it is.
-
-    `repeat` is a row whose trial number comes again. `unsorted` is a count of trials that is out of order.
-    """
-    if repeat is not None:
-        row = trials.table.iloc[repeat]
-        block = f" in block {row['block']!r}" if "block" in row else ""
-        return (
-            f"Participant {row['participant']!r} has trial number {row['trial']:.10g} more than once{block}, "
-            "so time order is unclear. If the numbers restart, name as block each column that they restart "
-            "with, such as session and block. If rows were copied, remove the copies."
-        )
+def order_fault(trials: Trials, sessions: Ints, unsorted: str) -> str | None:
+    """Why time order is unknown, if it is. `unsorted` names a count of trials that is out of order."""
     if "trial" in trials.table:
-        return _never_consecutive(trials)
+        return _repeated_number(trials, sessions) or _never_consecutive(trials)
     counter = (
         f"The rows look sorted: the column {unsorted!r} counts trials, but they are not in its order. If it "
         f'gives their order in time, add trial="{unsorted}". If it means something else, rename it.'
     )
     return _sorted_rows(trials) or (counter if unsorted else None)
+
+
+def _repeated_number(trials: Trials, sessions: Ints) -> str | None:
+    blocks = [trials.codes("block")] if "block" in trials.table else []
+    if (fresh := changes(sessions, trials.values("trial"), *blocks)).all():
+        return None
+    row = trials.table.iloc[int(fresh.argmin())]
+    block = f" in block {row['block']!r}" if blocks else ""
+    return (
+        f"Participant {row['participant']!r} has trial number {row['trial']:.10g} more than once{block}, "
+        "so time order is unclear. If the numbers restart, name as block each column that they restart "
+        "with, such as session and block. If rows were copied, remove the copies."
+    )
 
 
 def _never_consecutive(trials: Trials) -> str | None:
@@ -41,7 +44,7 @@ def _never_consecutive(trials: Trials) -> str | None:
 
 
 def _sorted_rows(trials: Trials) -> str | None:
-    follows = np.diff(trials.table["run"].to_numpy(), prepend=-1) == 0
+    follows = ~changes(trials.table["run"].to_numpy())
     starts = trials.starts()[:-1]
     for column in ("stimulus", "response"):
         steps = np.diff(trials.values(column), prepend=0)
@@ -59,11 +62,11 @@ def _sorted_rows(trials: Trials) -> str | None:
 
 def _one_way(steps: Ints, ups: Ints, downs: Ints) -> Bools:
     """Whose values step one way nearly always. Random walks and blocked designs step both ways."""
-    back, changes = np.minimum(ups, downs), ups + downs
+    back, moves = np.minimum(ups, downs), ups + downs
     # Sorting within conditions steps back once for each.
-    one_way: Bools = (back <= 0.2 * changes) & (back <= 0.1 * steps) & (changes > 0)
+    one_way: Bools = (back <= 0.2 * moves) & (back <= 0.1 * steps) & (moves > 0)
     if one_way.all():  # with few distinct values, only the whole study shows it
-        onward, total = max(ups.sum(), downs.sum()), changes.sum()
+        onward, total = max(ups.sum(), downs.sum()), moves.sum()
         if excess(onward, total, 0.5) > CONVINCING or 4 <= onward == total < steps.sum() / 4:
             return one_way
-    return np.asarray(one_way & (excess(changes - back, changes, 0.5) > CONVINCING + np.log(len(steps))))
+    return np.asarray(one_way & (excess(moves - back, moves, 0.5) > CONVINCING + np.log(len(steps))))

@@ -1,5 +1,6 @@
 """The tables in a file, by its format. Each format's library is imported when it is needed."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -51,7 +52,7 @@ def _written(file: File, named: str, encoding: str | None) -> Iterator[Sheet]:
 def _parquet(file: File) -> Iterator[Sheet]:
     from pyarrow import parquet
 
-    with file.open() as stream, parquet.ParquetFile(stream) as table:
+    with parquet.ParquetFile(io.BytesIO(file.read())) as table:
         limit_rows(table.metadata.num_rows, file.name)
         header = table.schema_arrow.names
         yield Sheet(file.name, header, lambda at, _: [table.read([header[i]])[0].to_pandas() for i in at])
