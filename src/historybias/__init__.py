@@ -1,77 +1,22 @@
 """What biased the reports: the previous stimulus, the previous response, or a choice just made?
 
-Each name is imported on first use, so that `import historybias` and `--help` are instant.
+The public names are listed in `__init__.pyi`. Each is imported on first use, so that `import historybias`
+and `--help` are instant.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+import re
+from pathlib import Path
 
-from historybias.common.errors import InputError as InputError
-from historybias.common.version import __version__ as __version__
+_LISTED = re.findall(r"^from (\S+) import (\w+)", Path(__file__).with_suffix(".pyi").read_text("utf-8"), re.M)
+_HOMES = {name: module for module, name in _LISTED}
+__all__ = [name for name in _HOMES if name != "__version__"]
 
-if TYPE_CHECKING:
-    from historybias.choice.analysis import fit_choice as fit_choice
-    from historybias.choice.result import ChoiceResult as ChoiceResult
-    from historybias.design.schedules import schedule as schedule
-    from historybias.history.analysis import analyze as analyze
-    from historybias.history.published.artefacts import predict_artefacts as predict_artefacts
-    from historybias.history.result import HistoryResult as HistoryResult
-    from historybias.history.studies import PooledResult as PooledResult
-    from historybias.history.studies import pool as pool
-    from historybias.mechanisms.analysis import fit_history as fit_history
-    from historybias.mechanisms.result import MechanismResult as MechanismResult
-    from historybias.observers.choice.observer import ChoiceObserver as ChoiceObserver
-    from historybias.observers.history.bayesian import HistoryObserver as HistoryObserver
-    from historybias.observers.history.curve import CurveObserver as CurveObserver
-    from historybias.observers.history.mechanisms import Mechanism as Mechanism
-    from historybias.observers.history.mechanistic import MechanismObserver as MechanismObserver
-    from historybias.papers.reproduce import reproduce as reproduce
-    from historybias.planning.power import power as power
-    from historybias.planning.result import PowerResult as PowerResult
-    from historybias.planning.simulation import simulate as simulate
-    from historybias.results.loading import load as load
-    from historybias.tasks.jatos import export_jatos as export_jatos
-    from historybias.tasks.server import serve as serve
-    from historybias.tasks.writing import task as task
-    from historybias.trials import datasets as datasets
-    from historybias.trials.read import read_trials as read_trials
-    from historybias.trials.table import Trials as Trials
-else:
-    _HOMES = {
-        "fit_choice": "choice.analysis",
-        "ChoiceObserver": "observers.choice.observer",
-        "ChoiceResult": "choice.result",
-        "analyze": "history.analysis",
-        "CurveObserver": "observers.history.curve",
-        "HistoryObserver": "observers.history.bayesian",
-        "fit_history": "mechanisms.analysis",
-        "MechanismResult": "mechanisms.result",
-        "Mechanism": "observers.history.mechanisms",
-        "MechanismObserver": "observers.history.mechanistic",
-        "predict_artefacts": "history.published.artefacts",
-        "HistoryResult": "history.result",
-        "pool": "history.studies",
-        "PooledResult": "history.studies",
-        "load": "results.loading",
-        "reproduce": "papers.reproduce",
-        "power": "planning.power",
-        "PowerResult": "planning.result",
-        "schedule": "design.schedules",
-        "simulate": "planning.simulation",
-        "task": "tasks.writing",
-        "serve": "tasks.server",
-        "export_jatos": "tasks.jatos",
-        "read_trials": "trials.read",
-        "Trials": "trials.table",
-    }
-    __all__ = ["InputError", "datasets", *_HOMES]
 
-    def __getattr__(name: str) -> object:
-        if name == "datasets":
-            return import_module("historybias.trials.datasets")
-        if name not in _HOMES:
-            raise AttributeError(f"module 'historybias' has no attribute {name!r}")
-        return getattr(import_module(f"historybias.{_HOMES[name]}"), name)
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'historybias' has no attribute {name!r}")
+    return getattr(__import__(_HOMES[name], fromlist=[name]), name)
 
-    def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -69,6 +69,14 @@ def test_power_takes_a_grid_and_a_pilot():
     assert result.settings["observer"]["pilot"]["median_noise_sd"] == pytest.approx(4, rel=0.15)
 
 
+def test_a_pilot_that_describes_itself_needs_no_option():
+    table = hb.simulate(hb.CurveObserver(), 3, 100, seed=0, period=360).table
+    options = '{"stimulus": "stimulus", "response": "response", "participant": "participant", "period": 360}'
+    table.assign(historybias=options).to_csv("pilot.csv", index=False)
+    assert run("power --pilot pilot.csv --participants 6 --trials 60 --experiments 1") == 0
+    assert hb.load("power").settings["design"]["period"] == 360
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from historybias import CurveObserver, HistoryResult, analyze, simulate
+import historybias as hb
 from historybias.cli.shared import finish
 
 _PARTICIPANTS, _TRIALS = 24, 480
@@ -24,11 +24,11 @@ def demo(*, out: Path = Path("historybias-demo"), seed: int = 0) -> None:
     seed
         Another seed gives another study.
     """
-    HistoryResult.check_folder(out)
-    print("Simulating and analysing a study. The first run after installing takes longer.\n", flush=True)
-    observer = CurveObserver(
+    hb.HistoryResult.check_folder(out)
+    print("Simulating and analysing a study.\n", flush=True)
+    observer = hb.CurveObserver(
         response_amplitude=_ATTRACTION, stimulus_amplitude=-_REPULSION, cardinal_bias=4, guess_rate=0.03
     )
-    trials = simulate(observer, _PARTICIPANTS, _TRIALS, seed)
-    result = analyze(trials, lags=3, seed=seed, sensitivity=True)
+    trials = hb.simulate(observer, _PARTICIPANTS, _TRIALS, seed)
+    result = hb.analyze(trials, lags=3, seed=seed, sensitivity=True)
     finish(replace(result, notes=(_TRUTH, *result.notes)), out)

@@ -7,14 +7,13 @@ import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.planning import Conditions, Kind, Paths, Schedule, Values, stated_observer
 from historybias.cli.shared import READING, finish, read
-from historybias.planning import progress
 
 CHECKPOINT = ".power-progress"
 
 
 @takes(
-    planning=OptionsOf(hb.power, "The question", without=["vary", "checkpoint"]),
-    design=OptionsOf(hb.simulate, "The design"),
+    planning=OptionsOf("power", "The question", without=["vary", "checkpoint"]),
+    design=OptionsOf("simulate", "The design"),
     reading=replace(READING, title="Reading the pilot", prefix="read."),
 )
 def power(
@@ -37,13 +36,18 @@ def power(
     ----------
     pilot
         Files of real trials, whose participants the simulated ones are like. Name their columns with
-        --read.stimulus and so on. With no observer stated, the pilot's own estimates are used.
+        --read.stimulus and so on, unless the task command wrote the study. With no observer stated, the
+        pilot's own estimates are used.
     out
         The folder for report.html, result.json, the tables and the figures. After an interruption, the same
         command goes on from what it had finished there.
     """
-    if (pilot or reading) and not (pilot and {"stimulus", "response", "period"} <= reading.keys()):
-        raise hb.InputError("--pilot and --read.stimulus, --read.response and --read.period go together.")
+    from historybias.planning import progress
+
+    if reading and not pilot:
+        raise hb.InputError(
+            "The --read. options name the columns of a pilot study. Give its files as --pilot."
+        )
     inputs, checkpoint = [*pilot, *schedule], out.expanduser() / CHECKPOINT
     hb.PowerResult.check_folder(out, inputs)
     stated, vary = stated_observer(observer, parameters, conditions)
@@ -52,10 +56,17 @@ def power(
     result = hb.power(
         stated if observer or parameters or conditions else None,
         vary=vary,
-        pilot=read(pilot, reading) if pilot else None,
+        pilot=_pilot(pilot, reading) if pilot else None,
         checkpoint=checkpoint,
         **planning,
         **design,
     )
     finish(result, out, inputs)
     progress.discard(checkpoint)
+
+
+def _pilot(files: Paths, reading: Arguments) -> "hb.Trials":
+    try:
+        return read(files, reading)
+    except hb.InputError as refusal:
+        raise hb.InputError(f"{refusal} For a pilot, the options are --read.stimulus and so on.") from None
