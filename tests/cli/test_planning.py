@@ -73,7 +73,10 @@ def test_a_pilot_that_describes_itself_needs_no_option():
     table = hb.simulate(hb.CurveObserver(), 3, 100, seed=0, period=360).table
     options = '{"stimulus": "stimulus", "response": "response", "participant": "participant", "period": 360}'
     table.assign(historybias=options).to_csv("pilot.csv", index=False)
-    assert run("power --pilot pilot.csv --participants 6 --trials 60 --experiments 1") == 0
+    assert (
+        run("power --pilot pilot.csv --response-amplitude 2 --participants 6 --trials 60 --experiments 1")
+        == 0
+    )
     assert hb.load("power").settings["design"]["period"] == 360
 
 
