@@ -1,6 +1,6 @@
 """Names for the array types used throughout."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,3 +9,5 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Waves: TypeAlias = NDArray[np.complex128]
+# Simulations work on trials in single precision. Their arrays still go by the names above.
+Precision: TypeAlias = type[np.floating[Any]]

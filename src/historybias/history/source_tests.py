@@ -1,15 +1,17 @@
 """Tests of the source that trust no mechanism, and use the errors' scatter as well as their mean."""
 
 from collections.abc import Iterator
-from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from historybias.common.arrays import Floats
+from historybias.common.arrays import Floats, Waves
 from historybias.history.robust.estimation import Findings, effect_of, estimate_lag_one
 from historybias.history.robust.preparation.groups import Smoother
 from historybias.history.robust.preparation.model import Model
+from historybias.history.robust.preparation.own_part import Detail
+from historybias.history.robust.preparation.sources import Series
 from historybias.history.robust.preparation.study import RIVALS
 from historybias.history.robust.regression.batch import Batch
 from historybias.history.robust.regression.solving import Evidence, covariates, regress
@@ -19,7 +21,7 @@ from historybias.trials.table import Trials
 MEAN_SHARE = 0.6  # Of the significance level. The test of the scatter has the rest.
 # Responses that cluster, as colours do on categories, follow the stimulus in fine ripples. The score for the
 # scatter shares those, so the own parts need more harmonics: up to 12, one for each 18 trials.
-FINE_DETAIL = (12, 18)
+FINE_DETAIL = Detail(12, 18)
 
 
 def source_tests(trials: Trials) -> pd.DataFrame:
@@ -50,7 +52,7 @@ def _scatter_p_values(findings: Findings) -> Floats:
     def evidence(batch: Batch) -> Iterator[tuple[str, Evidence]]:
         # Older trials may shift the mean or act on the sample, so both are held constant.
         mean, scatter = _as_scores(batch)
-        shifts = {f"{name}, shift": term for name, term in covariates(mean, 1).items()}
+        shifts = {f"{name}, shift": term for name, term in covariates(mean).items()}
         yield from regress(scatter, 1, list(RIVALS), False, bool(findings.drift), shifts).items()
 
     sums = collect(study, study.errors, evidence, by_cell=False)
@@ -63,18 +65,22 @@ def _as_scores(batch: Batch) -> tuple[Batch, Batch]:
 
     Scores have a mean of zero if nothing pulls, so the regression's outcome is a constant.
     """
-    study, units = batch.study, batch.units
-    psi = (batch.influence / units.each_row(units.mean(batch.influence**2)))[:, None]
-    no_guess = study.errors.weight[batch.part][batch.rows, None]
+    study, sources, units = batch.study, batch.sources, batch.units
+    psi = np.zeros((len(sources.timeline.people), 1))
+    psi[batch.rows, 0] = batch.influence / units.each_row(units.mean(batch.influence**2))
+    no_guess = study.errors.weight[batch.part, None]
     harmonics = np.arange(1, study.basis.harmonics + 1) / study.axis.per_radian
-    partners = (
-        batch.frame * psi,
-        batch.sources.waves["response"][batch.rows].conj() * (psi + 1j * harmonics * no_guess),
+    nothing = Smoother.of(units, np.empty((len(batch.rows), 0)), 0 * units.sizes)
+
+    def scored(frame: Waves, detail: Detail) -> Batch:
+        stimulus = Series.centred(sources.waves["stimulus"], frame, sources.timeline)
+        framed = replace(sources, stimulus=stimulus, detail=detail)
+        return replace(batch, sources=framed, smoother=nothing, influence=np.ones(len(batch.rows)))
+
+    return (
+        scored(sources.stimulus.frame * psi, sources.detail),
+        scored(
+            sources.waves["response"].conj() * (psi + 1j * harmonics * no_guess),
+            FINE_DETAIL if study.axis.space.circular else sources.detail,
+        ),
     )
-    mean, scatter = copy(batch), copy(batch)
-    if study.axis.space.circular:
-        scatter.sources = batch.sources.in_detail(FINE_DETAIL)
-    for scores, partner in zip((mean, scatter), partners, strict=True):
-        scores.frame, scores.influence = partner, np.ones(len(partner))
-        scores.smoother = Smoother(units, [np.empty((size, 0)) for size in units.sizes.tolist()])
-    return mean, scatter

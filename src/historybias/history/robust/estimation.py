@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from historybias.common.arrays import Floats
+from historybias.common.arrays import Floats, Precision
 from historybias.history.robust import decisions
 from historybias.history.robust.decisions import Drift
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.group.free_curve import FreeCurve, heights
 from historybias.history.robust.preparation.influence import Errors
+from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
 from historybias.history.robust.regression.batch import Batch
@@ -76,10 +77,12 @@ class Findings:
         return np.asarray(weights[cells] * amplitudes[np.arange(len(cells)), best] @ curves)
 
 
-def estimate_lag_one(trials: Trials, model: Model) -> Findings:
+def estimate_lag_one(
+    trials: Trials, model: Model, precision: Precision = np.float64, memory: Memory | None = None
+) -> Findings:
     """Did the previous trial pull on this one, and by way of its stimulus or its response?"""
     # Step 1: remove the stimulus-specific bias, and take the guesses' say away.
-    study = Study.of(trials, model)
+    study = Study.of(trials, model, precision, memory)
     # Steps 2 to 5: regress on the whole history, against later trials, and pool the participants.
     found = measure(study, study.errors, [(source, 1) for source in SOURCES], drift=True)
     effects = {source: effect for (source, _), effect in found.items()}

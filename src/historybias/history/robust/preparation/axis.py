@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from historybias.common.arrays import Floats, Waves
+from historybias.common.arrays import Floats, Ints, Waves
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -81,23 +81,30 @@ class Axis:
         They are a constant, then `extra` and `order` more harmonics on a circle, or polynomials on a line.
         """
         if not self.space.circular:
-            return np.asarray(np.polynomial.chebyshev.chebvander(2 * phase / LINEAR_ARC - 1, order), float)
+            return np.asarray(np.polynomial.chebyshev.chebvander(2 * phase / LINEAR_ARC - 1, order))
         harmonics = np.array([*extra, *SMOOTH_HARMONICS[:order]], dtype=np.int64)
-        chosen = waves(phase, harmonics.max(initial=1)).take(harmonics - 1, axis=1)
-        return np.column_stack([np.ones(len(phase)), chosen.view(np.float64)])
+        chosen = waves(phase, harmonics.max(initial=1)).T[harmonics - 1]
+        terms = np.ones((1 + 2 * len(harmonics), len(phase)), phase.dtype)
+        terms[1::2], terms[2::2] = chosen.real, chosen.imag
+        return terms.T
 
-    def n_terms(self, order: int) -> int:
-        """How many of `smooth_terms` make a function of this order."""
-        return 1 + order * (2 if self.space.circular else 1)
+    def n_terms(self, orders: Ints) -> Ints:
+        """How many of `smooth_terms` make a function of each of these orders."""
+        return 1 + orders * (2 if self.space.circular else 1)
 
 
 def waves(phase: Floats, harmonics: int) -> Waves:
     """z[n, k] = exp(i k x[n]) for k from 1 to `harmonics`, and 0 where x is unknown."""
-    powers = np.empty((harmonics, len(phase)), dtype=np.complex128)
+    powers = np.empty((harmonics, len(phase)), dtype=np.result_type(phase, 1j))
     tangent = np.tan(phase / 2)  # Several times quicker than a sine and a cosine.
-    powers[0].imag = 2 * tangent / (1 + tangent**2)
-    powers[0].real = 1 - tangent * powers[0].imag
+    sine = 2 * tangent / (1 + tangent**2)
+    powers[0].real, powers[0].imag = 1 - tangent * sine, sine
     powers[0, np.isnan(phase)] = 0
     for k in range(1, harmonics):
         np.multiply(powers[k - 1], powers[0], out=powers[k])
-    return np.ascontiguousarray(powers.T)
+    return powers.T
+
+
+def parts(values: Waves) -> Floats:
+    """A view of each row's real and imaginary parts, in turn."""
+    return values.view(values.real.dtype)

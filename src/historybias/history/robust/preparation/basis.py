@@ -8,7 +8,7 @@ import numpy as np
 
 from historybias.common.arrays import Floats, Waves
 from historybias.common.stats import ratio
-from historybias.history.robust.preparation.axis import LINEAR_ARC, Axis
+from historybias.history.robust.preparation.axis import LINEAR_ARC, Axis, parts
 from historybias.observers.shapes import dog, dovm, dovm_peak
 
 HARMONICS = (14, 20, 28, 40, 52)  # More of them follow a narrower curve, and take longer.
@@ -88,15 +88,28 @@ class Basis:
         """The basis curves' values at these distances, a row for each."""
         return _sines(phases, self.harmonics) @ self.series
 
-    def curves(self, relative: Waves, count: int | None = None) -> Floats:
+    @cached_property
+    def coarse(self) -> "Basis":
+        return self.first(self.n_coarse)
+
+    def first(self, count: int) -> "Basis":
+        return self.mixed(np.eye(self.series.shape[1])[:, :count])
+
+    def mixed(self, mixtures: Floats) -> "Basis":
+        """A curve for each column of `mixtures`."""
+        return Basis(self.circular, self.series @ mixtures, mixtures.shape[1])
+
+    def curves(self, relative: Waves) -> Floats:
         """Equation 3, for each row of waves of a distance: a column for each basis curve."""
-        # Column-major, so that columns can be joined quickly.
-        return (self._on_sines[:count] @ relative.view(np.float64).T).T
+        values = parts(relative)
+        series = self._on_sines.astype(values.dtype)
+        # For so few curves, one at a time is quicker. Either way a column is contiguous, to be joined quickly.
+        return np.asarray(np.matvec(values, series) if len(series) <= 3 else series @ values.T).T
 
     @cached_property
     def _on_sines(self) -> Floats:
         """The series, with zeros for the real parts that lie between a row's imaginary ones."""
-        return np.asarray(np.kron(self.series.T, [0.0, 1.0]), dtype=np.float64)
+        return parts(np.ascontiguousarray(1j * self.series.T))
 
     def candidates(self, axis: Axis, distances: Floats, shape: str, width: float | None) -> Candidates:
         """The curves of a `shape` that these distances can measure, or the one of a fixed `width`.
@@ -107,6 +120,11 @@ class Basis:
         sizes = np.sort(np.abs(distances)) / axis.per_radian
         sizes = sizes[sizes > _ROUNDING]
         nearest, furthest = sizes[[len(sizes) // 100, -1 - len(sizes) // 100]] if len(sizes) else (1.0, 1.0)
+        return self._candidates(axis.per_radian, float(nearest), float(furthest), shape, width)
+
+    def _candidates(
+        self, per_radian: float, nearest: float, furthest: float, shape: str, width: float | None
+    ) -> Candidates:
         gaussian = shape in ("dog", "line")
         curve = dog if gaussian else dovm
         if width is None and shape in ("dovm", "dog"):
@@ -114,7 +132,7 @@ class Basis:
             widths = peaks if gaussian else _concentrations(peaks)
         else:
             fixed = {"sine": 0.0, "line": _STRAIGHT}.get(
-                shape, (width or 0) / (axis.per_radian if gaussian else 1)
+                shape, (width or 0) / (per_radian if gaussian else 1)
             )
             widths = np.array([fixed])
             peaks = widths if gaussian else dovm_peak(widths)
@@ -125,9 +143,9 @@ class Basis:
         penalties = _penalties(self.circular, peaks)
         return Candidates(
             _coordinates(self, gaussian, tuple(widths)) / heights[:, None],
-            widths * (axis.per_radian if gaussian else 1),
-            np.minimum(peaks, furthest) * axis.per_radian,
-            curve(_ROUNDING, widths) / _ROUNDING / axis.per_radian / heights,
+            widths * (per_radian if gaussian else 1),
+            np.minimum(peaks, furthest) * per_radian,
+            curve(_ROUNDING, widths) / _ROUNDING / per_radian / heights,
             penalties - penalties.min(),
         )
 

@@ -1,16 +1,18 @@
 """Rows in consecutive groups, and a regression that is fitted apart within each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from historybias.common.arrays import Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 
-_RANK_TOLERANCE = 1e-9
+# Lets a smoother's terms repeat each other. It must stand clear of the rounding in their products.
+_RIDGES = {np.float64: 1e-9, np.float32: 1e-5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     @cached_property
     def slices(self) -> list[slice]:
@@ -46,56 +48,84 @@ class Groups:
         return np.asarray(self.sum(values) / self.sizes)
 
     def median(self, values: Floats) -> Floats:
-        ordered = np.concatenate([values[:0], *(np.sort(values[rows]) for rows in self.slices)])
+        ordered = values.copy()
+        for _, stack in self._stacks(ordered):
+            stack.sort()
         return np.asarray(
             (ordered[self.firsts + self.sizes // 2] + ordered[self.firsts + (self.sizes - 1) // 2]) / 2
         )
 
     def each_row(self, values: NDArray[Any]) -> NDArray[Any]:
         """A value for each group, repeated for its rows."""
-        return np.repeat(values, self.sizes, axis=0)
+        return values.repeat(self.sizes, axis=0)
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """left' right, over each group's rows."""
+        products = np.empty((len(self.sizes), left.shape[1], right.shape[1]), left.dtype)
+        for own, a, b in self._stacks(left, right):
+            np.matmul(a.mT, b, out=products[own])
+        return products.astype(np.float64, copy=False)
+
+    def times(self, values: Floats, matrices: Floats, order: Literal["C", "F"] = "F") -> Floats:
+        """Each group's rows of `values`, times its own matrix."""
+        product = np.empty((len(values), matrices.shape[-1]), values.dtype, order)
+        for own, stack, out in self._stacks(values, product):
+            np.matmul(stack, matrices[own].astype(values.dtype, copy=False), out=out)
+        return product
+
+    def _stacks(self, *arrays: Floats) -> Iterator[tuple[Any, ...]]:
+        """Neighbouring groups of one size, and views of their rows with an axis for the group."""
+        for own, rows, shape in self._alike:
+            yield own, *(a[rows].reshape(*shape, *a.shape[1:]) for a in arrays)
+
+    @cached_property
+    def _alike(self) -> list[tuple[slice, slice, tuple[int, int]]]:
+        bounds, sizes = self.bounds.tolist(), self.sizes.tolist()
+        return [
+            (own, slice(bounds[own.start], bounds[own.stop]), (own.stop - own.start, sizes[own.start]))
+            for own in Groups.of(self.sizes).slices
+        ]
 
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """Least squares within each group. `bases` holds each group's terms as orthonormal columns."""
+    """Least squares on `terms` within each group.
+
+    `inverses` holds the inverse of each group's terms' products, and `ranks` how many of its terms differ.
+    """
 
     groups: Groups
-    bases: list[Floats]
+    terms: Floats
+    inverses: Floats
+    ranks: Floats
 
     @classmethod
-    def of(cls, groups: Groups, terms: Floats, counts: list[int]) -> Self:
-        """Each group uses its own count of the first columns of `terms`. Repeated terms do no harm."""
-        own = [terms[rows] for rows in groups.slices]
-        used = np.arange(terms.shape[1]) < np.array(counts)[:, None]
-        products = np.array([part.T @ part for part in own]) * used[:, :, None] * used[:, None, :]
-        powers, directions = np.linalg.eigh(products)
-        kept = powers > _RANK_TOLERANCE * powers[:, -1:]
-        directions = directions / np.sqrt(np.where(kept, powers, 1))[:, None, :]
-        return cls(
-            groups, [part @ turn[:, keep] for part, turn, keep in zip(own, directions, kept, strict=True)]
-        )
-
-    @property
-    def ranks(self) -> Ints:
-        return np.array([basis.shape[1] for basis in self.bases])
+    def of(cls, groups: Groups, terms: Floats, counts: Ints) -> Self:
+        """Each group uses its own count of the first columns of `terms`."""
+        used = np.arange(terms.shape[1]) < counts[:, None]
+        used = used[:, :, None] & used[:, None, :]
+        products = groups.products(terms, terms) * used
+        ridge = _RIDGES[terms.dtype.type] * groups.sizes[:, None, None] * np.eye(terms.shape[1])
+        inverses = np.linalg.inv(products + ridge) * used
+        return cls(groups, terms, inverses, (inverses * products).sum(axis=(1, 2)))
 
     def fitted(self, values: Floats) -> Floats:
-        """The fit to one value for each row."""
-        fit = np.empty_like(values)
-        for rows, basis in zip(self.groups.slices, self.bases, strict=True):
-            np.matmul(basis, basis.T @ values[rows], out=fit[rows])
-        return fit
+        """The fit to `values`, or to each of its columns."""
+        columns = values.reshape(len(values), -1)
+        terms = self.terms.astype(values.dtype, copy=False)
+        coefficients = self.inverses @ self.groups.products(terms, columns)
+        fit = self.groups.times(terms, coefficients, "F" if values.flags.f_contiguous else "C")
+        return fit.reshape(values.shape)
 
     def remove(self, values: Floats) -> Floats:
-        """Subtract the fit from each column of `values`, in place."""
-        by_column = values.flags.f_contiguous
-        for rows, basis in zip(self.groups.slices, self.bases, strict=True):
-            part = values[rows]
-            part -= (part.T @ basis @ basis.T).T if by_column else basis @ (basis.T @ part)
+        """Subtract the fit from `values`, in place."""
+        values -= self.fitted(values)
         return values
 
-    def select(self, chosen: Ints) -> "Smoother":
+    def select(self, chosen: Bools) -> "Smoother":
         """The same for some of the groups."""
-        bounds = np.append(0, np.cumsum(self.groups.sizes[chosen]))
-        return Smoother(Groups(bounds), [self.bases[index] for index in chosen.tolist()])
+        if chosen.all():
+            return self
+        groups = Groups(np.append(0, self.groups.sizes[chosen].cumsum()))
+        terms = self.terms[self.groups.each_row(chosen)]
+        return Smoother(groups, terms, self.inverses[chosen], self.ranks[chosen])

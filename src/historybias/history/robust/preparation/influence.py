@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,9 +95,9 @@ class _RoughPull(NamedTuple):
         )
 
 
-def bias_order(n_trials: int, most: int = MOST_ORDER) -> int:
+def bias_order(n_trials: Any, most: int = MOST_ORDER) -> Any:
     """How many harmonics, or what degree of polynomial, this many trials can afford."""
-    return min(most, max(n_trials // TRIALS_PER_ORDER, 2))
+    return np.minimum(most, np.maximum(n_trials // TRIALS_PER_ORDER, 2))
 
 
 def fit_errors(
@@ -123,11 +123,11 @@ def fit_errors(
     rows = rows[~guessing & ~constant]
 
     units = Groups.of(unit[rows])
-    smoother, large_pull = Smoother(units, []), False
+    smoother, large_pull = Smoother.of(units, np.empty((0, 0)), units.sizes), False
     if len(rows):
-        orders = [bias_order(size, most_order) for size in units.sizes.tolist()]
-        terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), max(orders))
-        smoother = Smoother.of(units, terms, [axis.n_terms(order) for order in orders])
+        orders = bias_order(units.sizes, most_order)
+        terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), orders.max())
+        smoother = Smoother.of(units, terms, axis.n_terms(orders))
         fit = _fit(errors[rows], smoother, None, axis, step := _response_step(trials, rows))
         rough = _RoughPull.of(trials, axis, rows, Groups.of(cells[rows]), smoother)
         pull = rough.fitted(fit.influence)

@@ -1,15 +1,15 @@
 """A study made ready for the default analysis."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from historybias.common.arrays import Floats, Ints
+from historybias.common.arrays import Floats, Ints, Precision
 from historybias.common.errors import InputError
 from historybias.history.curves import distances
-from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.basis import (
     HARMONICS,
     Basis,
@@ -18,12 +18,14 @@ from historybias.history.robust.preparation.basis import (
     hinted_peak,
     narrowest_peak,
 )
+from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.influence import FEWEST_TRIALS, Errors, fit_errors
+from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.preparation.sequence import Sequence
 from historybias.history.robust.preparation.sources import RIVALS as RIVALS
-from historybias.history.robust.preparation.sources import Sources
-from historybias.history.robust.preparation.windows import block_codes
+from historybias.history.robust.preparation.sources import Sources, stimulus_series
+from historybias.history.robust.preparation.windows import Timeline, block_codes
 from historybias.history.verdict import SOURCES as SOURCES
 from historybias.trials.table import Trials
 
@@ -39,17 +41,20 @@ class Study:
     axis: Axis
     sequence: Sequence
     errors: Errors
-    _latest: dict[int, Sources] = field(default_factory=dict, init=False)
+    precision: Precision
+    memory: Memory
 
     @classmethod
-    def of(cls, trials: Trials, model: Model) -> Self:
+    def of(
+        cls, trials: Trials, model: Model, precision: Precision = np.float64, memory: Memory | None = None
+    ) -> Self:
         _check(trials)
         axis = Axis.of(trials)
         model = model.checked(axis)
         sequence = Sequence.of(trials, axis)
         errors = fit_errors(trials, sequence.groups, int(sequence.groups.max()) + 1)
         require_errors(errors)
-        return cls(trials, model, axis, sequence, errors)
+        return cls(trials, model, axis, sequence, errors, precision, memory or Memory())
 
     @cached_property
     def basis(self) -> Basis:
@@ -88,6 +93,10 @@ class Study:
         return self.trials.codes("participant")
 
     @cached_property
+    def starts(self) -> Ints:
+        return Groups.of(self.people).bounds
+
+    @cached_property
     def blocks(self) -> Ints:
         return block_codes(self.trials)
 
@@ -97,14 +106,22 @@ class Study:
 
     def sources(self, part: slice) -> Sources:
         """Those of some participants. The latest are kept, since most studies have only one such part."""
-        if part.start not in self._latest:
-            self._latest.clear()
-            phases = {name: self.axis.phase(values[part]) for name, values in self.values.items()}
-            divisions = self.people[part], self.blocks[part], self.runs[part]
-            self._latest[part.start] = Sources(
-                phases, divisions, self.axis, self.basis.harmonics, self.sequence.lattice
-            )
-        return self._latest[part.start]
+        return self._latest_sources.call(self._sources, part)
+
+    @cached_property
+    def _latest_sources(self) -> Memory:
+        return Memory()
+
+    def _sources(self, part: slice) -> Sources:
+        timeline = self.memory.call(Timeline, self.people[part], self.blocks[part], self.runs[part])
+        phases = {name: self.axis.phase(v[part]).astype(self.precision) for name, v in self.values.items()}
+        harmonics = self.basis.harmonics
+        stimuli, series = self.memory.call(stimulus_series, phases["stimulus"], harmonics, timeline)
+        every = {
+            name: stimuli if name == "stimulus" else np.ascontiguousarray(waves(phase, harmonics))
+            for name, phase in phases.items()
+        }
+        return Sources(timeline, self.axis, self.sequence.lattice, phases, every, series)
 
     def distances(self, source: str, lag: int) -> Floats:
         """From each trial's stimulus to the source's value `lag` trials before, or NaN."""

@@ -1,6 +1,9 @@
 """Windows of other trials: earlier ones for history, and later ones for the baseline."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +21,16 @@ NEAR, FAR = (5, 20), (21, 80)
 SHORTEST_BLOCK, SHORTEST_DRIFT_BLOCK = 8, 50
 LONG_RUN = 40
 
+WINDOWS_KEPT = 16  # Enough windows for one lag, most of which the next lag needs too.
+_BLOCK = 32
 
-class Window(NamedTuple):
-    """For each analysed trial, the rows from `start` up to `stop`."""
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """For each trial, the rows from `start` up to `stop`."""
 
     start: Ints
     stop: Ints
-
-    def after(self, rows: Ints, first: int, last: int) -> "Window":
-        """Its part that lies `first` to `last` places after each of `rows`. Earlier is negative."""
-        return Window(
-            *(np.minimum(np.maximum(rows + step, self.start), self.stop) for step in (first, last + 1))
-        )
 
     def sum(self, running: NDArray[Any]) -> NDArray[Any]:
         """The sum over the window, from `running_totals`."""
@@ -38,17 +39,74 @@ class Window(NamedTuple):
         return total
 
 
-def whole(codes: Ints, rows: Ints) -> Window:
-    """The stretch of equal codes that each of `rows` lies in."""
-    groups = Groups.of(codes)
-    return Window(groups.each_row(groups.firsts)[rows], groups.each_row(groups.bounds[1:])[rows])
+@dataclass(frozen=True, eq=False)
+class Sliding(Window):
+    """A window that lies `first` to `last` rows after each row, except at the rows `cut_short`."""
+
+    first: int
+    last: int
+    cut_short: Ints
+    there: Window
+
+    @classmethod
+    def within(cls, limits: Window, first: int, last: int) -> Self:
+        rows = np.arange(len(limits.start))
+        start, stop = (
+            np.minimum(np.maximum(rows + step, limits.start), limits.stop) for step in (first, last + 1)
+        )
+        cut = np.flatnonzero(stop - start <= last - first)
+        return cls(start, stop, first, last, cut, Window(start[cut], stop[cut]))
+
+    def sum(self, running: NDArray[Any]) -> NDArray[Any]:
+        # The same sums. Subtracting two slices is twice as quick as gathering rows.
+        total = np.empty_like(running[1:])
+        low, high = max(-self.first, 0), len(total) - max(self.last, 0)
+        if low < high:
+            start, stop = (running[low + step : high + step] for step in (self.first, self.last + 1))
+            np.subtract(stop, start, out=total[low:high])
+        total[self.cut_short] = self.there.sum(running)
+        return total
 
 
 def running_totals(values: NDArray[Any]) -> NDArray[Any]:
-    totals = np.empty((len(values) + 1, *values.shape[1:]), dtype=np.result_type(values, 0))
-    totals[0] = 0
-    np.cumsum(values, axis=0, out=totals[1:])
+    """A row of zeros, and then the cumulative sums of the rows."""
+    # `np.cumsum` adds one number at a time. Within blocks of rows, we can add all blocks at once.
+    padded = np.zeros((len(values) // _BLOCK + 1, _BLOCK, *values.shape[1:]), np.result_type(values, 0))
+    totals = padded.reshape(-1, *values.shape[1:])[: len(values) + 1]
+    totals[1:] = values
+    by_place = padded.swapaxes(0, 1).copy()
+    for previous, row in pairwise(by_place):
+        row += previous
+    by_place[:, 1:] += by_place[-1, :-1].cumsum(axis=0)
+    padded[:] = by_place.swapaxes(0, 1)
     return totals
+
+
+class Timeline:
+    """Some participants' trials, by their codes of `people`, `blocks` and `runs`, and the windows on them."""
+
+    def __init__(self, people: Ints, blocks: Ints, runs: Ints) -> None:
+        self.people = people
+        # History stays within a run, which is what no `shortest_block` stands for.
+        self.stretches = limits = lru_cache(WINDOWS_KEPT)(
+            lambda shortest: Groups.of(stretches(people, blocks, runs, shortest) if shortest else runs)
+        )
+        self._window = lru_cache(WINDOWS_KEPT)(
+            lambda shortest, first, last: Sliding.within(_own_group(limits(shortest)), first, last)
+        )
+
+    def earlier(self, nearest: int, furthest: int) -> Window:
+        """These lags, within the run. A negative lag is a later trial."""
+        return self._window(0, -furthest, -nearest)
+
+    def ring(self, distances: tuple[int, int], lag: int, shortest_block: int = SHORTEST_BLOCK) -> Window:
+        """Later trials, for the baseline of a lag."""
+        further = max(lag - 1, 0)
+        return self._window(shortest_block + 2 * further, distances[0] + further, distances[1] + further)
+
+
+def _own_group(groups: Groups) -> Window:
+    return Window(groups.each_row(groups.firsts), groups.each_row(groups.bounds[1:]))
 
 
 def block_codes(trials: Trials) -> Ints:

@@ -1,53 +1,58 @@
 """The controls: what trials that cannot have pulled seem to do, on the scale of the lag-1 effect."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from historybias.common.arrays import Ints
 from historybias.history.robust.estimation import Findings
-from historybias.history.robust.group.effect import WHOLE
-from historybias.history.robust.group.inference import Inference, infer
-from historybias.history.robust.group.pooling import Pool, Search
-from historybias.history.robust.preparation.study import SOURCES
+from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.inference import Inference, Profile, infer
+from historybias.history.robust.group.pooling import Pool, along
 from historybias.history.robust.preparation.windows import NEAR, SHORTEST_DRIFT_BLOCK, Window
 from historybias.history.robust.regression.batch import Baseline, Batch
-from historybias.history.robust.regression.solving import Evidence, Term
+from historybias.history.robust.regression.solving import Evidence
 from historybias.history.robust.regression.sums import collect
 
-CONTROLS = ("next", "shuffled", "distant")
+# Each control, and the trials that are its baseline.
+CONTROLS = {"next": "distant", "shuffled": "all later", "distant": "all later"}
 
 
-def controls(findings: Findings, shuffled: Ints) -> dict[tuple[str, str], Inference]:
-    """Each control's estimate for each source. `shuffled` holds each trial's neighbour after a shuffle."""
-    study = findings.study
-    found = collect(study, study.errors, lambda batch: _evidence(batch, shuffled), by_cell=False)
+def controls(findings: Findings, shuffled: Ints) -> dict[str, Inference]:
+    """Each source's estimate in each of `CONTROLS`. `shuffled` holds each trial's neighbour after a shuffle."""
+    study, effects, each = findings.study, findings.effects, np.eye(len(CONTROLS))
+    found = collect(study, study.errors, lambda batch: _evidence(batch, effects, shuffled), by_cell=False)
     estimates = {}
-    for control in CONTROLS:
-        for source, effect in findings.effects.items():
-            sums = replace(
-                found[control, source].recombined(effect.recombination), information=effect.sums.information
-            )
-            pool = Pool.of(sums, effect.weights, effect.candidates.coordinates[effect.best])
-            estimates[control, source] = infer(Search.fixed().profile(pool, WHOLE))
+    for source, effect in effects.items():
+        # The controls take the place of the candidate curves, each with the information of the effect itself.
+        information = along(effect.sums.information, effect.candidates.coordinates[effect.best])
+        pool = Pool.of(
+            replace(found[source], information=information[..., None] * each), effect.weights, each
+        )
+        error, df = (part[0] for part in pool.standard_errors(WHOLE))
+        estimates[source] = infer(
+            Profile(pool.amplitudes.T, pool.variances.T, error, df, np.zeros(1), 0, 0.0)
+        )
     return estimates
 
 
-def _evidence(batch: Batch, shuffled: Ints) -> Iterator[tuple[tuple[str, str], Evidence]]:
-    partner = shuffled[batch.part][batch.rows] - batch.part.start
+def _evidence(batch: Batch, effects: Mapping[str, Effect], shuffled: Ints) -> Iterator[tuple[str, Evidence]]:
+    timeline, partner = batch.sources.timeline, shuffled[batch.part] - batch.part.start
     places = {
-        "next": batch.earlier(-1, -1),
+        "next": timeline.earlier(-1, -1),
         "shuffled": Window(np.maximum(partner, 0), np.maximum(partner + 1, 0)),
-        "distant": batch.ring(NEAR, 1),
-        "all later": batch.ring((NEAR[0], len(batch.people)), 1, SHORTEST_DRIFT_BLOCK),
+        "distant": timeline.ring(NEAR, 1),
+        "all later": timeline.ring((NEAR[0], len(partner)), 1, SHORTEST_DRIFT_BLOCK),
     }
-    for source in SOURCES:
-        series = batch.own(source)
-        wanted = series.pairs(batch.earlier(1, 1))
-        seeming = {name: Baseline(series, window).matched(wanted) for name, window in places.items()}
-        for control, baseline in zip(CONTROLS, ("distant", "all later", "all later"), strict=True):
-            instruments = seeming[control] - seeming[baseline]
-            term = Term(instruments, instruments)
-            outcome = batch.influence
-            yield (control, source), Evidence(term, outcome, [], outcome, outcome, wanted.sum(axis=0))
+    for source, effect in effects.items():
+        curve = batch.study.basis.mixed(effect.recombination @ effect.candidates.coordinates[effect.best].T)
+        series = batch.sources.own[source]
+        wanted = batch.pairs(series, timeline.earlier(1, 1))
+        seeming = {
+            name: Baseline(batch, series, window, curve).matched(wanted) for name, window in places.items()
+        }
+        instruments = np.concatenate([(seeming[one] - seeming[other]).T for one, other in CONTROLS.items()]).T
+        score = batch.units.products(instruments, batch.influence[:, None])[..., 0]
+        nothing = np.zeros((len(score), 1, 1))
+        yield source, Evidence(instruments, batch.influence, score, nothing, wanted.sum(axis=0))

@@ -17,7 +17,7 @@ from historybias.history.robust.group.free_curve import FreeCurve
 from historybias.history.robust.preparation.study import SOURCES
 from historybias.history.robust.questions import accounting
 from historybias.history.robust.questions.conditions import Split
-from historybias.history.robust.questions.controls import controls
+from historybias.history.robust.questions.controls import CONTROLS, controls
 from historybias.history.robust.questions.describing import descriptive_tables
 
 Effects = Mapping[Question, Effect]
@@ -76,14 +76,14 @@ def robust_tables(
     _, after = accounting.errors_before_and_after(study)
 
     def more(question: Question, effect: Effect) -> Columns:
-        slope, distant = effect.test(slope=True), seeming.get(("distant", question[0]))
+        slope, distant = effect.test(slope=True), seeming.get(question[0])
         return {
             "at_bound": decisions.at_bound(effect),
             "slope": slope.value,
             "slope_ci_low": slope.ci_low,
             "slope_ci_high": slope.ci_high,
             "slope_standard_error": slope.standard_error,
-            "baseline": distant.value if distant and question[1] == 1 else np.nan,
+            "baseline": distant.value[-1] if distant and question[1] == 1 else np.nan,
             "folded_error": folded_error(study.distances(*question), after, trials.space),
             **effect.counts(),
         }
@@ -94,7 +94,10 @@ def robust_tables(
         "participants": stack(_individuals(trials.labels("participant"), *item) for item in effects.items()),
         "tests": source_differences(effects),
         "controls": stack(
-            {"control": c, "source": s, **tested.columns()} for (c, s), tested in seeming.items()
+            {"control": control, "source": source}
+            | {name: values[row] for name, values in tested.columns().items()}
+            for row, control in enumerate(CONTROLS)
+            for source, tested in seeming.items()
         ),
         "free_curves": stack(_free_curve(source, curve) for (source, _), curve in curves.items()),
         "decisions": _decisions(

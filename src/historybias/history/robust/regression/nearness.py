@@ -10,9 +10,10 @@ from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
 from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.sequence import SAME
+from historybias.history.robust.preparation.sources import Series
 from historybias.history.robust.preparation.study import RIVALS
 from historybias.history.robust.preparation.windows import NEAR, Window, running_totals
-from historybias.history.robust.regression.batch import Baseline, Batch, Series
+from historybias.history.robust.regression.batch import Baseline, Batch
 
 FEWEST_TWINS, MOST_TWINS = 4, 12
 _SEARCHED = 24  # Trials on each side, in the order of their stimuli.
@@ -20,8 +21,13 @@ _SEARCHED = 24  # Trials on each side, in the order of their stimuli.
 
 def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> tuple[dict[str, Floats], Bools]:
     """What to add to each source's instruments, and which trials can be used."""
-    sources, known = batch.sources, batch.own("response").known
-    twins, weights = _twins(sources.phases["stimulus"], batch.people, known, lag + NEAR[1])
+    sources, basis, known = batch.sources, batch.study.basis, batch.sources.own["response"].known
+    twins, weights = _twins(
+        batch.study.axis.phase(batch.study.values["stimulus"][batch.part]),
+        sources.timeline.people,
+        known,
+        lag + NEAR[1],
+    )
     # A stimulus that is repeated at once and never again has an error of its own that nothing can reveal.
     stimuli = sources.waves["stimulus"][:, 0]
     earlier, twin = stimuli.take(batch.rows - lag, mode="clip"), stimuli[twins[batch.rows, 0]]
@@ -29,12 +35,16 @@ def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> tuple[d
     usable = ~repeated | (has_twin & (weights[batch.rows, 0] > 0))
     added = {}
     for source, rival in RIVALS.items():
-        own = batch.own(source)
+        own = sources.own[source]
         errors = np.diff(own.totals, axis=0) * sources.waves[rival].conj()
         # The part of each error that trials with the same stimulus share, however far apart in time.
-        lasting = sum(share[:, None] * errors[other] for other, share in zip(twins.T, weights.T, strict=True))
-        shared = Series(batch, running_totals(lasting * sources.waves[rival]), own.counts, known)
-        added[source] = Baseline(shared, ring).matched(shared.pairs(paired)) - shared.curves(paired)
+        lasting = sum(
+            share[:, None] * errors[other]
+            for other, share in zip(twins.T, weights.T.astype(batch.study.precision), strict=True)
+        )
+        shared = Series(lasting * sources.waves[rival], known, own.frame)
+        added[source] = Baseline(batch, shared, ring, basis).matched(batch.pairs(shared, paired))
+        added[source] -= batch.curves(shared, paired, basis)
         if batch.study.sequence.autocorrelated:
             added[source] -= _carried(batch, errors - lasting, paired, ring)
     return added, usable
@@ -59,13 +69,12 @@ def _twins(phases: Floats, people: Ints, known: Bools, least_gap: int) -> tuple[
 
 def _carried(batch: Batch, errors: Waves, paired: Window, ring: Window) -> Floats:
     """An error that drifts pulls harder from nearby, so the ring's errors are carried to that distance."""
-    totals, units = running_totals(batch.sources.waves["stimulus"]), batch.units
-    sizes = [units.sum(window.stop - window.start) for window in (paired, ring)]
+    sources, rows = batch.sources, batch.rows
+    totals = running_totals(sources.waves["stimulus"])
+    sizes = [batch.units.sum((window.stop - window.start)[rows]) for window in (paired, ring)]
     nearness = [
-        (window.sum(totals) * batch.frame).real.sum(axis=0) / max(size.sum(), 1)
+        (window.sum(totals) * sources.stimulus.frame)[rows].real.sum(axis=0) / max(int(size.sum()), 1)
         for window, size in zip((paired, ring), sizes, strict=True)
     ]
     carried = ring.sum(running_totals(errors)) * (nearness[0] - nearness[1])
-    return np.asarray(
-        batch.study.basis.curves(carried) * units.each_row(ratio(sizes[0], sizes[1], 0.0))[:, None]
-    )
+    return batch.weighted(batch.analysed(batch.study.basis.curves(carried)), ratio(sizes[0], sizes[1], 0.0))

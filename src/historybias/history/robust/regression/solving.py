@@ -1,12 +1,14 @@
 """Steps 3 and 4: one regression over the whole history, in which later trials are the baseline."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
+from historybias.history.robust.preparation.basis import Basis
 from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.study import RIVALS, SOURCES
 from historybias.history.robust.preparation.windows import (
@@ -33,26 +35,23 @@ class Term(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What each analysed trial says about one source, with everything else held constant.
+    """What a batch says about one source, with everything else held constant.
 
     Attributes
     ----------
-    term, outcome
-        The source's columns, and the influence values.
-    drift, plain_outcome
-        Instruments that show drift, slow and then fast, and the outcome that they are set against. That has
-        nothing held constant, since older responses would hide part of the drift.
-    residual
-        What no curve at this lag explains, from which the noise is judged.
+    instruments, residual
+        For each trial: the source's instruments, then any that show drift; and what no curve at this lag
+        explains, from which the noise is judged.
+    score, information
+        For each unit: those of equation 8.
     pairs
         Each unit's number of trials that have the earlier trial and a baseline.
     """
 
-    term: Term
-    outcome: Floats
-    drift: list[Floats]
-    plain_outcome: Floats
+    instruments: Floats
     residual: Floats
+    score: Floats
+    information: Floats
     pairs: Ints
 
 
@@ -76,12 +75,12 @@ def regress(
 
     `by_cell` gives each cell its own coefficients, and `drift` adds the instruments that show drift.
     """
-    paired, ring = batch.earlier(lag, lag if lag >= 0 else -1), batch.ring(NEAR, lag)
-    baselines = {name: Baseline(batch.whole(name), ring) for name in batch.study.columns}
+    timeline, sequence = batch.sources.timeline, batch.study.sequence
+    paired, ring = timeline.earlier(lag, lag if lag >= 0 else -1), timeline.ring(NEAR, lag)
     at_lag = [*(RIVALS if lag else ()), *(name for name in sources if name not in SOURCES)]
+    baselines = _baselines(batch, {*RIVALS, *at_lag}, ring)
     terms = {name: _term(baselines[name], paired) for name in at_lag}
     history = dict(_other_lags(batch, lag, baselines, terms)) | dict(also_held or {})
-    sequence = batch.study.sequence
     modulated = RIVALS if lag == 1 and (sequence.uneven or sequence.lattice) else {}
     terms |= {f"{name}, by stimulus": _modulated_pull(batch, name) for name in modulated}
     curves = {name: term.curves for name, term in (terms | history).items()}
@@ -110,29 +109,38 @@ def regress(
     residual = _residual(batch.influence, x.values[:, 1 : 1 + len(x.places(at_lag))], cells)
 
     evidence = {}
-    for source, (term, outcome) in zip(
-        sources, _hold_constant(x, z, list(specifications.values()), cells), strict=True
+    for source, (own_z, moments) in zip(
+        sources, _hold_constant(x, z, list(specifications.values()), cells, batch.units), strict=True
     ):
-        baseline = baselines[source]
-        pairs = baseline.series.pairs(paired).sum(axis=0) * baseline.pairs.any(axis=0)
-        if source not in SOURCES and _information(term) < LEAST_UNIQUE_SHARE * _information(terms[source]):
+        baseline, score, information = baselines[source], moments[..., 0], moments[..., 1:]
+        pairs = batch.pairs(baseline.series, paired).sum(axis=0) * baseline.pairs.any(axis=0)
+        if source not in SOURCES and information[:, 0, 0].sum() < LEAST_UNIQUE_SHARE * _information(
+            terms[source]
+        ):
             pairs *= 0
-        signs = _drift(batch, baseline, lag) if drift and source in RIVALS else []
-        evidence[source] = Evidence(term, outcome, signs, batch.influence, residual, pairs)
+        if drift and source in RIVALS:
+            # These have nothing held constant, since older responses would hide part of the drift.
+            own_z = np.hstack([own_z, *_drift(baseline, lag)])
+            steps = batch.units.products(own_z[:, score.shape[1] :], batch.influence[:, None])
+            score = np.hstack([score, steps[..., 0]])
+        evidence[source] = Evidence(own_z, residual, score, information, pairs)
     return evidence
 
 
-def covariates(batch: Batch, lag: int) -> dict[str, Term]:
-    """The rest of history, as the regression at this lag holds it constant."""
-    baselines = {source: Baseline(batch.whole(source), batch.ring(NEAR, lag)) for source in RIVALS}
-    at_lag = {source: _term(baselines[source], batch.earlier(lag, lag)) for source in RIVALS}
-    return dict(_other_lags(batch, lag, baselines, at_lag))
+def covariates(batch: Batch) -> dict[str, Term]:
+    """The rest of history, as the regression at lag 1 holds it constant."""
+    return dict(_other_lags(batch, 1, _baselines(batch, RIVALS, batch.sources.timeline.ring(NEAR, 1)), {}))
 
 
-def _term(baseline: Baseline, window: Window, count: int | None = None) -> Term:
+def _baselines(batch: Batch, names: Iterable[str], ring: Window) -> dict[str, Baseline]:
+    return {name: Baseline(batch, batch.sources.whole[name], ring, batch.study.basis) for name in names}
+
+
+def _term(baseline: Baseline, window: Window, basis: Basis | None = None) -> Term:
     """Equation 6: the curves toward the trials in `window`, and the same less their baseline."""
-    curves = baseline.series.curves(window, count)
-    return Term(curves, curves - baseline.matched(baseline.series.pairs(window), count))
+    batch, series = baseline.batch, baseline.series
+    curves = batch.curves(series, window, basis or baseline.basis)
+    return Term(curves, curves - baseline.matched(batch.pairs(series, window), curves.shape[1]))
 
 
 def _other_lags(
@@ -142,13 +150,11 @@ def _other_lags(
     for nearest, furthest in HISTORY:
         if nearest == furthest == lag:
             continue
-        window, count = (
-            batch.earlier(nearest, furthest),
-            None if furthest == 1 else batch.study.basis.n_coarse,
-        )
+        window = batch.sources.timeline.earlier(nearest, furthest)
         for source in RIVALS:
-            term = _term(baselines[source], window, count)
+            term = _term(baselines[source], window, None if furthest == 1 else batch.study.basis.coarse)
             if nearest <= lag <= furthest:
+                count = term.curves.shape[1]
                 term = Term(*(part - own[:, :count] for part, own in zip(term, at_lag[source], strict=True)))
             yield f"{source} from lag {nearest}", term
     if RECENT[0] <= lag <= RECENT[1]:
@@ -161,45 +167,47 @@ def _modulated_pull(batch: Batch, source: str) -> Term:
     Left over, it would pass for a pull of whatever that source hints at: the few trials before it, or the
     other source if stimuli are few or in an uneven order.
     """
-    study, series = batch.study, batch.whole(source)
-    paired, ring = batch.earlier(1, 1), batch.ring(NEAR, 1)
-    weights = batch.units.each_row(
-        ratio(series.pairs(paired).sum(axis=0), series.pairs(ring).sum(axis=0), 0.0)
-    )
+    study, timeline, series = batch.study, batch.sources.timeline, batch.sources.whole[source]
+    paired, ring = timeline.earlier(1, 1), timeline.ring(NEAR, 1)
+    weights = ratio(*(batch.pairs(series, window).sum(axis=0) for window in (paired, ring)), otherwise=0.0)
     along = study.axis.smooth_terms(batch.sources.phases["stimulus"][batch.rows], 2)[:, 1:]
+    basis = study.basis.first(MODULATED_CURVES)
 
-    def modulated(window: Window) -> Floats:
-        relative = window.sum(series.totals) * batch.frame
-        pulls = np.hstack([study.basis.curves(relative * turn, MODULATED_CURVES) for turn in (1, 1j)])
-        return np.asarray((pulls.T[:, None] * along.T).reshape(-1, len(pulls)).T)
+    def pulls(window: Window) -> Floats:
+        relative = window.sum(series.totals) * series.frame
+        return batch.analysed(np.hstack([basis.curves(relative), basis.curves(relative * 1j)]))
 
-    curves = modulated(paired)
-    return Term(curves, curves - modulated(ring) * weights[:, None])
+    plain = pulls(paired)
+    sides = plain, plain - batch.weighted(pulls(ring), weights)
+    return Term(*((side.T[:, None] * along.T).reshape(-1, len(side)).T for side in sides))
 
 
 def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline | None:
     """For a question whose instrument is not simply its whole value less the ring's."""
+    study, sources = batch.study, batch.sources
     if source in RIVALS:
-        return Baseline(batch.own(source), ring)
-    if source == "overall" and lag > 0 and batch.study.sequence.autocorrelated:
+        return Baseline(batch, sources.own[source], ring, study.basis)
+    if source == "overall" and lag > 0 and study.sequence.autocorrelated:
         # Only the mirror image in time is then as like this stimulus as the earlier one is.
-        return Baseline(batch.own(source), batch.earlier(-lag, -lag))
+        return Baseline(batch, sources.stimulus, sources.timeline.earlier(-lag, -lag), study.basis)
     return None
 
 
-def _drift(batch: Batch, baseline: Baseline, lag: int) -> list[Floats]:
+def _drift(baseline: Baseline, lag: int) -> Iterator[Floats]:
     """Equation 12's two steps: from the far ring to the near one, and from that to the last few trials."""
-    series = baseline.series
-    wanted = series.pairs(batch.earlier(lag, lag))
-    near, far = (Baseline(series, batch.ring(ring, lag, SHORTEST_DRIFT_BLOCK)) for ring in (NEAR, FAR))
-    if np.array_equal(near.window.stop, baseline.window.stop):
-        near = baseline
-    recent = Baseline(series, batch.earlier(RECENT[0] + lag - 1, RECENT[1] + lag - 1))
-    steps = []
+    batch, series, timeline = baseline.batch, baseline.series, baseline.batch.sources.timeline
+    wanted = batch.pairs(series, timeline.earlier(lag, lag))
+    windows = [timeline.ring(ring, lag, SHORTEST_DRIFT_BLOCK) for ring in (NEAR, FAR)]
+    windows.append(timeline.earlier(RECENT[0] + lag - 1, RECENT[1] + lag - 1))
+    near, far, recent = (
+        baseline
+        if np.array_equal(window.stop, baseline.window.stop)
+        else Baseline(batch, series, window, baseline.basis)
+        for window in windows
+    )
     for inner, outer in ((near, far), (recent, baseline)):
         both = wanted * (inner.pairs.any(axis=0) & outer.pairs.any(axis=0))
-        steps.append(inner.matched(both) - outer.matched(both))
-    return steps
+        yield inner.matched(both) - outer.matched(both)
 
 
 class Columns:
@@ -207,48 +215,44 @@ class Columns:
 
     def __init__(self, blocks: Mapping[str, Floats]) -> None:
         self.values = np.concatenate([block.T for block in blocks.values()]).T
-        self._names = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()])
+        ends = pairwise(accumulate((block.shape[1] for block in blocks.values()), initial=0))
+        self._places = {name: range(*own) for name, own in zip(blocks, ends, strict=True)}
 
     def places(self, names: Iterable[str]) -> Ints:
-        return np.concatenate([np.flatnonzero(self._names == name) for name in names])
-
-    def mixtures(self, coefficients: Sequence[Floats], cells: Groups) -> Floats:
-        """New columns, made by each cell's own matrix of coefficients."""
-        return np.hstack(
-            [own.T @ self.values[rows].T for own, rows in zip(coefficients, cells.slices, strict=True)]
-        ).T
+        return np.array([place for name in names for place in self._places[name]])
 
 
 def _hold_constant(
-    x: Columns, z: Columns, specifications: Sequence[Specification], cells: Groups
-) -> Iterator[tuple[Term, Floats]]:
-    """Each source's term and outcome, less what its covariates explain. The first column of x is u."""
-    ridge = RIDGE * np.mean(x.values[:, 1] ** 2) + 1e-12
-    by_cell = []
-    for rows in cells.slices:
-        products = z.values[rows].T @ x.values[rows]
-        by_source = [_coefficients(x, z, products, one, ridge) for one in specifications]
-        by_cell.append([np.hstack(side) for side in zip(*by_source, strict=True)])
-    of_x, of_z = zip(*by_cell, strict=True)
-    all_curves, all_instruments = (
-        np.hsplit(side, len(specifications)) for side in (x.mixtures(of_x, cells), z.mixtures(of_z, cells))
-    )
-    for curves, instruments in zip(all_curves, all_instruments, strict=True):
-        yield Term(curves[:, 1:], instruments), curves[:, 0]
+    x: Columns, z: Columns, specifications: Sequence[Specification], cells: Groups, units: Groups
+) -> Iterator[tuple[Floats, Floats]]:
+    """Each source's instruments less what its covariates explain, and their products in each unit.
+
+    The products are with the outcome, which is the first column of x, and then with the source's curves.
+    """
+    ridge = RIDGE * float(np.mean(x.values[:, 1] ** 2)) + 1e-12
+    products = cells.products(z.values, x.values)
+    of_x, of_z = zip(*(_coefficients(x, z, products, one, ridge) for one in specifications), strict=True)
+    instruments = cells.times(z.values, np.concatenate(of_z, axis=-1))
+    moments, cell = units.products(instruments, x.values), np.searchsorted(cells.bounds[1:], units.bounds[1:])
+    for index, coefficients in enumerate(of_x):
+        own = slice(index * of_z[0].shape[-1], (index + 1) * of_z[0].shape[-1])
+        yield instruments[:, own], moments[:, own] @ coefficients[cell]
 
 
 def _coefficients(
     x: Columns, z: Columns, products: Floats, source: Specification, ridge: float
 ) -> tuple[Floats, Floats]:
-    """Equation 7, as coefficients on the columns of x and of z. `products` is z'x."""
+    """Equation 7, as each cell's coefficients on the columns of x and of z. `products` is each cell's z'x."""
     u_and_x, own_z = x.places(["", source.curves]), z.places([source.instruments])
     w, v = x.places(source.held), z.places(source.held)
-    inverse = np.linalg.inv(products[v][:, w] + ridge * np.eye(len(w)))  # Of V'W + lambda.
-    of_x, of_z = np.eye(products.shape[1]), np.eye(products.shape[0])
-    return (
-        of_x[:, u_and_x] - of_x[:, w] @ inverse @ products[v][:, u_and_x],  # X - W inverse V'X, and so for u.
-        of_z[:, own_z] - of_z[:, v] @ inverse.T @ products[own_z][:, w].T,  # Z - V inverse' W'Z.
-    )
+    by_v = products[:, v]
+    inverse = np.linalg.inv(by_v[..., w] + ridge * np.eye(len(w)))  # Of V'W + lambda.
+    of_x = np.zeros((len(products), products.shape[2], len(u_and_x)))
+    of_z = np.zeros((len(products), products.shape[1], len(own_z)))
+    # X - W inverse V'X, and so for u. Then Z - V inverse' W'Z.
+    of_x[:, u_and_x], of_x[:, w] = np.eye(len(u_and_x)), -inverse @ by_v[..., u_and_x]
+    of_z[:, own_z], of_z[:, v] = np.eye(len(own_z)), -(products[:, own_z][..., w] @ inverse).mT
+    return of_x, of_z
 
 
 def _residual(influence: Floats, curves: Floats, cells: Groups) -> Floats:

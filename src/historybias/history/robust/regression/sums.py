@@ -51,10 +51,10 @@ class Sums:
     by_position: Floats
 
     @classmethod
-    def zeros(cls, study: Study, errors: Errors, by_cell: bool, signs_of_drift: int = 0) -> Self:
+    def zeros(cls, study: Study, errors: Errors, by_cell: bool, scores: int | None = None) -> Self:
         people, cells = int(study.people[-1]) + 1, errors.n_cells if by_cell else 1
         positions, curves = int(study.sequence.positions.max(initial=-1)) + 1, study.basis.series.shape[1]
-        scores = curves * (1 + signs_of_drift)
+        scores = scores or curves
         return cls(
             np.zeros((people, cells, scores)),
             np.zeros((people, cells, curves, curves)),
@@ -97,28 +97,22 @@ def collect(
     for batch in batches(study, errors):
         for key, evidence in measure(batch):
             if key not in sums:
-                sums[key] = Sums.zeros(study, errors, by_cell, len(evidence.drift))
-            _add(sums[key], batch, evidence, batch.cells * by_cell)
+                sums[key] = Sums.zeros(study, errors, by_cell, evidence.score.shape[1])
+            _add(sums[key], batch, evidence, by_cell)
     return sums
 
 
-def _add(sums: Sums, batch: Batch, evidence: Evidence, cells: Ints) -> None:
-    (curves, instruments), units = evidence.term, batch.units
-    every = np.concatenate([instruments, *evidence.drift], axis=1)
-    noise = every * evidence.residual[:, None]
-    every[:, : curves.shape[1]] *= evidence.outcome[:, None]
-    every[:, curves.shape[1] :] *= evidence.plain_outcome[:, None]
-    used = evidence.pairs > 0
-    place = batch.people[batch.rows[units.firsts]][used], cells[units.firsts][used]
-    slices = [rows for rows, use in zip(units.slices, used.tolist(), strict=True) if use]
-    if not slices:
-        return
-    np.add.at(sums.score, place, units.sum(every)[used])
-    np.add.at(sums.trials, place, evidence.pairs[used])
-    for rows, person, cell in zip(slices, *(index.tolist() for index in place), strict=True):
-        sums.information[person, cell] += instruments[rows].T @ curves[rows]
-        sums.variance[person, cell] += noise[rows].T @ noise[rows]
+def _add(sums: Sums, batch: Batch, evidence: Evidence, by_cell: bool) -> None:
+    units, used = batch.units, evidence.pairs > 0
+    noise = evidence.instruments * evidence.residual[:, None]
+    totals = sums.score, sums.information, sums.variance, sums.trials
+    parts = evidence.score, evidence.information, units.products(noise, noise), evidence.pairs
+    cells = batch.cells[units.firsts]
+    for cell in set(cells.tolist()):
+        own = np.flatnonzero(used & (cells == cell))
+        for total, part in zip(totals, parts, strict=True):
+            total[batch.people[own], cell * by_cell] += part[own]
     if sums.by_position.size:
-        rows_used = units.each_row(used)
+        rows = units.each_row(used)
         position = batch.study.sequence.positions[batch.part][batch.rows]
-        np.add.at(sums.by_position, (cells[rows_used], position[rows_used]), noise[rows_used])
+        np.add.at(sums.by_position, (batch.cells[rows] * by_cell, position[rows]), noise[rows])
