@@ -73,7 +73,7 @@ class Space:
 
     def wrap(self, differences: ArrayLike) -> Floats:
         """Bring differences into [-period / 2, period / 2). Linear ones stay as they are."""
-        numbers = np.asarray(differences, dtype=np.float64)
+        numbers = np.asarray(differences)
         if self.period is None:
             return numbers
         # In place, since fresh arrays cost more than the arithmetic.

@@ -1,8 +1,9 @@
 """Trials in time order, and which of them follow each other."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -117,3 +118,33 @@ class Trials:
             counts[reason] = counts.get(reason, 0) + int(np.count_nonzero(mask & remaining))
             remaining &= ~mask
         return pd.DataFrame([item for item in counts.items() if item[1]], columns=["reason", "rows"])
+
+
+def _once(read: Callable[..., Any]) -> Any:
+    def kept(self: "Snapshot", *arguments: object) -> Any:
+        if (read, arguments) not in self._kept:
+            self._kept[read, arguments] = values = read(self, *arguments).view()
+            values.flags.writeable = False
+        return self._kept[read, arguments]
+
+    return kept
+
+
+class Snapshot(Trials):
+    """Trials whose table will not change, so that an analysis reads each column from pandas only once."""
+
+    values, codes, starts, usable = map(_once, (Trials.values, Trials.codes, Trials.starts, Trials.usable))
+    _neighbours = _once(Trials.neighbours)
+
+    @classmethod
+    def of(cls, trials: Trials) -> Self:
+        return (
+            trials if isinstance(trials, cls) else cls(*(getattr(trials, one.name) for one in fields(trials)))
+        )
+
+    def neighbours(self, lag: int) -> Ints:
+        return cast(Ints, self._neighbours(lag)) if lag == 1 else super().neighbours(lag)
+
+    @cached_property
+    def _kept(self) -> dict[object, Any]:
+        return {}

@@ -57,7 +57,8 @@ class Effect:
         plain = sums.mixed()
         weights = participant_weights(plain)
         recombination = best_instruments(plain, weights)
-        sums, plain = sums.recombined(recombination), plain.recombined(recombination)
+        sums = sums.recombined(recombination)
+        plain = sums.mixed()
         while True:
             pool = Pool.of(plain, weights, candidates.coordinates)
             search = Search.of(pool, candidates, np.tensordot(weights**2, plain.variance))

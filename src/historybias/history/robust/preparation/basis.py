@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -19,6 +19,7 @@ BEND_PENALTY = 3.84  # On a line the pull is straight, as is usual, unless it be
 
 WIDEST_PEAK = 0.35 * math.tau
 LINEAR_PEAKS = (2 * LINEAR_ARC, LINEAR_ARC / 12)
+_GAUSSIAN = ("dog", "line")
 _POINTS = 240
 _STRAIGHT = 100 * LINEAR_ARC  # A curve that peaks this far away is a straight line.
 _CANDIDATES_PER_OCTAVE = 20
@@ -45,7 +46,7 @@ def hinted_peak(phases: Floats, influence: Floats) -> float:
         for part in (np.sign(phases[known]) * influence[known], influence[known] ** 2)
     )
     peaks, curves = _family(True, HARMONICS[-1])
-    fits = ratio((curves @ toward) ** 2, curves**2 @ noise, 0.0) - _penalties(True, peaks)
+    fits = ratio((curves @ toward) ** 2, np.square(curves) @ noise, 0.0) - _penalties(True, peaks)
     return float(peaks[fits > fits.max() - HINT].min()) if fits.max() > HINT else math.inf
 
 
@@ -103,7 +104,7 @@ class Basis:
         """Equation 3, for each row of waves of a distance: a column for each basis curve."""
         values = parts(relative)
         series = self._on_sines.astype(values.dtype)
-        # For so few curves, one at a time is quicker. Either way a column is contiguous, to be joined quickly.
+        # A few curves are quicker one at a time. Either way a column is contiguous, to be joined quickly.
         return np.asarray(np.matvec(values, series) if len(series) <= 3 else series @ values.T).T
 
     @cached_property
@@ -120,34 +121,46 @@ class Basis:
         sizes = np.sort(np.abs(distances)) / axis.per_radian
         sizes = sizes[sizes > _ROUNDING]
         nearest, furthest = sizes[[len(sizes) // 100, -1 - len(sizes) // 100]] if len(sizes) else (1.0, 1.0)
-        return self._candidates(axis.per_radian, float(nearest), float(furthest), shape, width)
+        peaks = _shapes(self.circular, self.harmonics, axis.per_radian, shape, width)[0]
+        # Only distances among the peaks change anything, so most studies have the same candidates.
+        ends = max(nearest, peaks[-1]), min(furthest, peaks[0])
+        return _candidates(self, axis.per_radian, shape, width, *ends)
 
-    def _candidates(
-        self, per_radian: float, nearest: float, furthest: float, shape: str, width: float | None
-    ) -> Candidates:
-        gaussian = shape in ("dog", "line")
-        curve = dog if gaussian else dovm
-        if width is None and shape in ("dovm", "dog"):
-            peaks = _peaks(self.circular, self.harmonics)
-            widths = peaks if gaussian else _concentrations(peaks)
-        else:
-            fixed = {"sine": 0.0, "line": _STRAIGHT}.get(
-                shape, (width or 0) / (per_radian if gaussian else 1)
-            )
-            widths = np.array([fixed])
-            peaks = widths if gaussian else dovm_peak(widths)
-        seen = curve(np.maximum(peaks, nearest), widths)
-        keep = seen >= min(_LOWEST_SEEN_HEIGHT, seen.max())
-        peaks, widths = peaks[keep], widths[keep]
-        heights = curve(np.minimum(peaks, furthest), widths)
-        penalties = _penalties(self.circular, peaks)
-        return Candidates(
-            _coordinates(self, gaussian, tuple(widths)) / heights[:, None],
-            widths * (per_radian if gaussian else 1),
-            np.minimum(peaks, furthest) * per_radian,
-            curve(_ROUNDING, widths) / _ROUNDING / per_radian / heights,
-            penalties - penalties.min(),
-        )
+
+@lru_cache
+def _shapes(
+    circular: bool, harmonics: int, per_radian: float, shape: str, width: float | None
+) -> tuple[Floats, Floats]:
+    """The peak and the width of every curve of a `shape`, or of the one whose `width` is fixed."""
+    gaussian = shape in _GAUSSIAN
+    if width is None and shape in ("dovm", "dog"):
+        peaks = _peaks(circular, harmonics)
+        return peaks, peaks if gaussian else _concentrations(peaks)
+    fixed = np.array(
+        [{"sine": 0.0, "line": _STRAIGHT}.get(shape, (width or 0) / (per_radian if gaussian else 1))]
+    )
+    return fixed if gaussian else dovm_peak(fixed), fixed
+
+
+@lru_cache
+def _candidates(
+    basis: Basis, per_radian: float, shape: str, width: float | None, nearest: float, furthest: float
+) -> Candidates:
+    peaks, widths = _shapes(basis.circular, basis.harmonics, per_radian, shape, width)
+    gaussian = shape in _GAUSSIAN
+    curve = dog if gaussian else dovm
+    seen = curve(np.maximum(peaks, nearest), widths)
+    keep = seen >= min(_LOWEST_SEEN_HEIGHT, seen.max())
+    peaks, widths = peaks[keep], widths[keep]
+    heights = curve(np.minimum(peaks, furthest), widths)
+    penalties = _penalties(basis.circular, peaks)
+    return Candidates(
+        _coordinates(basis, gaussian, tuple(widths)) / heights[:, None],
+        widths * (per_radian if gaussian else 1),
+        np.minimum(peaks, furthest) * per_radian,
+        curve(_ROUNDING, widths) / _ROUNDING / per_radian / heights,
+        penalties - penalties.min(),
+    )
 
 
 @cache

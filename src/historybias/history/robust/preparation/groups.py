@@ -37,12 +37,12 @@ class Groups:
     def slices(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(self.bounds.tolist())]
 
-    @property
+    @cached_property
     def firsts(self) -> Ints:
         return self.bounds[:-1]
 
     def sum(self, values: NDArray[Any]) -> NDArray[Any]:
-        return np.add.reduceat(values, self.firsts, dtype=np.result_type(values, 0))
+        return np.add.reduceat(values, self.firsts)
 
     def mean(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self.sum(values) / self.sizes)
@@ -111,7 +111,7 @@ class Smoother:
 
     def fitted(self, values: Floats) -> Floats:
         """The fit to `values`, or to each of its columns."""
-        columns = values.reshape(len(values), -1)
+        columns = values if values.ndim == 2 else values[:, None]
         terms = self.terms.astype(values.dtype, copy=False)
         coefficients = self.inverses @ self.groups.products(terms, columns)
         fit = self.groups.times(terms, coefficients, "F" if values.flags.f_contiguous else "C")

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from historybias.common.arrays import Bools, Floats, Ints, Waves
+from historybias.common.arrays import Bools, Floats, Ints, Precision, Waves
 from historybias.common.stats import ratio
 from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.groups import Groups, Smoother
-from historybias.observers.shapes import dovm
+from historybias.observers.shapes import dovm_peak, unscaled_dovm
 from historybias.trials.table import Trials
 
 FEWEST_TRIALS = 15
@@ -22,6 +22,7 @@ LARGE_PULL = 0.7  # Its SD over that of the noise.
 
 _PEAK_DENSITY = math.gamma((NOISE_DF + 1) / 2) / math.gamma(NOISE_DF / 2) / math.sqrt(NOISE_DF * math.pi)
 _ROUGH_WIDTHS = np.array([[-1.0], [0.5], [3.0], [12.0], [50.0]])
+_ROUGH_HEIGHTS = unscaled_dovm(dovm_peak(_ROUGH_WIDTHS), _ROUGH_WIDTHS)
 _ROUGH_RIDGE = 30.0  # So that a few trials are not overfitted.
 _ITERATIONS = 10
 _STEP = 1.5  # Any step below 2 lowers the loss.
@@ -73,26 +74,23 @@ class _RoughPull(NamedTuple):
 
     curves: Floats
     cells: Groups
-    inverses: list[Floats]
+    inverses: Floats
 
     @classmethod
     def of(cls, trials: Trials, axis: Axis, rows: Ints, cells: Groups, smoother: Smoother) -> "_RoughPull":
         stimuli, earlier = axis.phase(trials.values("stimulus")), trials.neighbours(1)[rows]
-        sources = stimuli, axis.phase(axis.tame(trials.values("response")))
-        distances = [np.nan_to_num(np.append(phase, np.nan)[earlier] - stimuli[rows]) for phase in sources]
-        curves = smoother.remove(np.concatenate([dovm(part, _ROUGH_WIDTHS) for part in distances]).T)
-        ridge = _ROUGH_RIDGE * np.eye(curves.shape[1])
-        return cls(
-            curves,
-            cells,
-            [np.asarray(np.linalg.inv(curves[own].T @ curves[own] + ridge), float) for own in cells.slices],
-        )
+        sources = np.array([stimuli, axis.phase(axis.tame(trials.values("response")))])
+        distances = (sources.take(earlier, axis=1) - stimuli[rows]).astype(smoother.terms.dtype)
+        distances[np.isnan(distances) | (earlier < 0)] = 0
+        curves = unscaled_dovm(distances[:, None], _ROUGH_WIDTHS.astype(distances.dtype))
+        curves /= _ROUGH_HEIGHTS.astype(distances.dtype)
+        curves = smoother.remove(curves.reshape(-1, len(rows)).T)
+        products = cells.products(curves, curves) + _ROUGH_RIDGE * np.eye(curves.shape[1])
+        return cls(curves, cells, np.asarray(np.linalg.inv(products)))
 
     def fitted(self, values: Floats) -> Floats:
-        parts = zip(self.cells.slices, self.inverses, strict=True)
-        return np.concatenate(
-            [self.curves[own] @ (inverse @ (values[own] @ self.curves[own])) for own, inverse in parts]
-        )
+        coefficients = self.inverses @ self.cells.products(self.curves, values[:, None])
+        return self.cells.times(self.curves, coefficients)[:, 0]
 
 
 def bias_order(n_trials: Any, most: int = MOST_ORDER) -> Any:
@@ -101,7 +99,11 @@ def bias_order(n_trials: Any, most: int = MOST_ORDER) -> Any:
 
 
 def fit_errors(
-    trials: Trials, cells: Ints | None = None, n_cells: int = 1, most_order: int = MOST_ORDER
+    trials: Trials,
+    cells: Ints | None = None,
+    n_cells: int = 1,
+    most_order: int = MOST_ORDER,
+    precision: Precision = np.float64,
 ) -> Errors:
     """Fit each unit's errors. Trials whose cell is -1 are left out."""
     axis, people = Axis.of(trials), trials.codes("participant")
@@ -116,23 +118,23 @@ def fit_errors(
     influence, bias, weight = np.zeros((3, len(trials)))
     variance, fitted = np.zeros(len(trials)), np.bincount(people[rows], minlength=n_people)
     units = Groups.of(unit[rows])
-    guessing = units.each_row(_only_guesses(errors[rows], units, axis))
-    constant = units.each_row(units.sum(np.abs(errors[rows] - units.each_row(errors[rows][units.firsts]))))
-    constant = constant < _ROUNDING * axis.span
-    weight[rows[constant]] = 1
-    rows = rows[~guessing & ~constant]
+    errors = errors[rows]
+    constant = units.sum(np.abs(errors - units.each_row(errors[units.firsts]))) < _ROUNDING * axis.span
+    weight[rows] = units.each_row(constant)
+    kept = units.each_row(~constant & ~_only_guesses(errors, units, axis))
+    rows, errors = rows[kept], errors[kept].astype(precision)
 
     units = Groups.of(unit[rows])
-    smoother, large_pull = Smoother.of(units, np.empty((0, 0)), units.sizes), False
+    orders = bias_order(units.sizes, most_order)
+    phases = axis.phase(trials.values("stimulus")[rows]).astype(precision)
+    smoother = Smoother.of(units, axis.smooth_terms(phases, orders.max(initial=0)), axis.n_terms(orders))
+    large_pull = False
     if len(rows):
-        orders = bias_order(units.sizes, most_order)
-        terms = axis.smooth_terms(axis.phase(trials.values("stimulus")[rows]), orders.max())
-        smoother = Smoother.of(units, terms, axis.n_terms(orders))
-        fit = _fit(errors[rows], smoother, None, axis, step := _response_step(trials, rows))
+        fit = _fit(errors, smoother, None, axis, step := _response_step(trials, rows))
         rough = _RoughPull.of(trials, axis, rows, Groups.of(cells[rows]), smoother)
         pull = rough.fitted(fit.influence)
         if large_pull := bool(pull.std() > LARGE_PULL * (fit.influence - pull).std()):
-            fit = _fit(errors[rows], smoother, rough, axis, step)
+            fit = _fit(errors, smoother, rough, axis, step)
         influence[rows], bias[rows], weight[rows] = fit.influence, fit.bias, fit.weight
         variance[rows] = units.each_row(fit.error_sd**2)
     analysed = np.full(len(trials), -1)
@@ -158,7 +160,11 @@ def _fit(
 ) -> _Fit:
     """Equation 1, by expectation-maximisation, and then Equation 2."""
     units, space = smoother.groups, axis.space
-    bias = units.each_row(_centres(errors, units, axis))
+
+    def each_row(values: Floats) -> Floats:
+        return units.each_row(values.astype(errors.dtype))
+
+    bias = each_row(_centres(errors, units, axis))
     distance = np.abs(space.wrap(errors - bias))
     # With a coarse response scale most errors can be equal. The rest are not all guesses for that.
     nearest_other = np.minimum.reduceat(
@@ -167,27 +173,30 @@ def _fit(
     least_scale = np.maximum(nearest_other, response_step)
     scale, guess_rate = np.maximum(1.4 * units.median(distance), least_scale), np.full(len(units.sizes), 0.05)
     free_share = 1 - smoother.ranks / units.sizes
-    pull = np.zeros(len(errors))
+    pull = np.zeros_like(errors)
     for _ in range(_ITERATIONS):
         residual = space.wrap(errors - bias - pull)
         squares = residual**2
-        damping = 1 / (1 + squares * units.each_row(1 / (NOISE_DF * scale**2)))
-        odds = units.each_row((1 - guess_rate) * _PEAK_DENSITY / scale / (guess_rate / axis.span))
-        odds *= np.square(damping**2)  # The t density is damping ** ((NOISE_DF + 1) / 2).
-        no_guess = odds / (1 + odds)
+        spread = each_row(NOISE_DF * scale**2)
+        damping = spread / (spread + squares)
+        # The t density is damping ** ((NOISE_DF + 1) / 2), times its peak.
+        density = np.square(damping**2)
+        no_guess = density / (
+            density + each_row(guess_rate / (1 - guess_rate) * scale / (_PEAK_DENSITY * axis.span))
+        )
         # On a circle the influence must fall to zero opposite the stimulus, or it would jump there.
         taper = 1 - np.square(squares * (2 / (space.period or math.inf)) ** 2)
         weight = no_guess * damping
         psi = weight * taper * residual
         believed = units.sum(no_guess)
         scale = np.sqrt((1 + 1 / NOISE_DF) * units.sum(weight * squares) / believed / free_share)
-        scale, guess_rate = np.maximum(scale, least_scale), np.clip(1 - believed / units.sizes, 1e-3, 0.95)
+        scale, guess_rate = np.maximum(scale, least_scale), (1 - believed / units.sizes).clip(1e-3, 0.95)
         step = smoother.fitted(psi)
         bias += _STEP * step
         fitted_pull, pull = pull, rough.fitted(pull + _STEP * psi) if rough else pull
     falling = (1 - damping) * (2 + (NOISE_DF + 1) * (1 - no_guess))
     slope = units.mean(weight * (taper * (1 - falling) - 4 * (1 - taper)))  # The mean of psi's derivative.
-    influence = fitted_pull + (psi - step) / units.each_row(np.maximum(slope, units.mean(weight) / 4))
+    influence = fitted_pull + (psi - step) / each_row(np.maximum(slope, units.mean(weight) / 4))
     return _Fit(influence, bias, no_guess, np.sqrt(units.sum(no_guess * squares) / believed / free_share))
 
 

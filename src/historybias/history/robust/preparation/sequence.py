@@ -9,6 +9,7 @@ import numpy as np
 from historybias.common.arrays import Floats, Ints, Waves
 from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.windows import NEAR
 from historybias.trials.table import Trials
 
@@ -36,35 +37,33 @@ class Sequence:
         Whether a stimulus is repeated at once more or less often than it is a few trials later.
     lattice
         The harmonics at which the stimuli gather, if they take few values round a circle.
-    groups
-        Each trial's condition, if conditions alternate or come in runs; otherwise zeros.
     positions
         Each trial's place in an order that participants share, or nothing if they do not.
+    groups
+        Each trial's condition, if conditions alternate or come in runs; otherwise zeros.
     """
 
     autocorrelated: bool
     repeats: bool
     lattice: tuple[int, ...]
-    groups: Ints
     positions: Ints
+    groups: Ints
 
     @classmethod
-    def of(cls, trials: Trials, axis: Axis) -> Self:
-        phase, people = axis.phase(trials.values("stimulus")), Groups(trials.starts())
-        first = waves(phase, 1)[:, 0]
-        lattice = _lattice(first, people) if trials.space.circular else ()
-        return cls(
-            _autocorrelated(first, people),
-            _repeats(first),
-            lattice,
-            _patterned(trials),
-            _shared_positions(phase, people),
-        )
+    def of(cls, trials: Trials, axis: Axis, memory: Memory) -> Self:
+        phase, people = axis.phase(trials.values("stimulus")), trials.starts()
+        return cls(*memory.call(_of_stimuli, phase, people, trials.space.circular), _patterned(trials))
 
     @property
     def uneven(self) -> bool:
         """Whether the previous stimulus lies nearer to this one than other stimuli do, or further."""
         return self.autocorrelated or self.repeats
+
+
+def _of_stimuli(phase: Floats, starts: Ints, circular: bool) -> tuple[bool, bool, tuple[int, ...], Ints]:
+    people, first = Groups(starts), waves(phase, 1)[:, 0]
+    lattice = _lattice(phase, people) if circular else ()
+    return _autocorrelated(first, people), _repeats(first), lattice, _shared_positions(phase, people)
 
 
 def _autocorrelated(stimuli: Waves, people: Groups) -> bool:
@@ -85,14 +84,11 @@ def _repeats(stimuli: Waves) -> bool:
     return bool(abs(at_once - later) > BEYOND_CHANCE * math.sqrt(at_once + later / 4 + 1))
 
 
-def _lattice(stimuli: Waves, people: Groups) -> tuple[int, ...]:
-    harmonics, power = [], stimuli ** (_LATTICE_HARMONICS[0] - 1)
-    for harmonic in _LATTICE_HARMONICS:
-        power *= stimuli
-        beyond_chance = np.abs(people.mean(power)) ** 2 - BEYOND_CHANCE / people.sizes
-        if np.average(beyond_chance, weights=people.sizes) > _LATTICE_POWER:
-            harmonics.append(harmonic)
-    return tuple(harmonics[:_MOST_LATTICE_TERMS])
+def _lattice(phase: Floats, people: Groups) -> tuple[int, ...]:
+    power = first = waves(phase.astype(np.float32), 1)[:, 0]
+    totals = [people.sum(power := power * first) for _ in range(2, _LATTICE_HARMONICS.stop)]
+    beyond_chance = (np.abs(totals) ** 2 / people.sizes - BEYOND_CHANCE).sum(axis=1) / len(phase)
+    return tuple(k for k in _LATTICE_HARMONICS if beyond_chance[k - 2] > _LATTICE_POWER)[:_MOST_LATTICE_TERMS]
 
 
 def _patterned(trials: Trials) -> Ints:
@@ -115,10 +111,13 @@ def _patterned(trials: Trials) -> Ints:
 
 def _shared_positions(phase: Floats, people: Groups) -> Ints:
     """Trials are at one position if their last few stimuli are the same: too many to agree by chance."""
-    _, codes, counts = np.unique(phase, return_inverse=True, return_counts=True)
     nothing, size = np.empty(0, dtype=np.int64), len(phase)
-    if len(counts) > (1 - LEAST_SHARED / 2) * size or len(people.sizes) == 1:
+    if (
+        1 + np.count_nonzero(np.diff(np.sort(phase))) > (1 - LEAST_SHARED / 2) * size
+        or len(people.sizes) == 1
+    ):
         return nothing
+    _, codes, counts = np.unique(phase, return_inverse=True, return_counts=True)
     agreement = float(np.sum((counts / size) ** 2))
     length = max(2, min(math.ceil(math.log(100 * size) / -math.log(agreement)), 30))
     fingerprints = np.zeros(size, dtype=np.uint64)

@@ -18,7 +18,6 @@ from historybias.history.robust.preparation.basis import (
     hinted_peak,
     narrowest_peak,
 )
-from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.influence import FEWEST_TRIALS, Errors, fit_errors
 from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.model import Model
@@ -27,7 +26,7 @@ from historybias.history.robust.preparation.sources import RIVALS as RIVALS
 from historybias.history.robust.preparation.sources import Sources, stimulus_series
 from historybias.history.robust.preparation.windows import Timeline, block_codes
 from historybias.history.verdict import SOURCES as SOURCES
-from historybias.trials.table import Trials
+from historybias.trials.table import Snapshot, Trials
 
 MOST_TRIALS_EACH = 500_000
 
@@ -48,13 +47,14 @@ class Study:
     def of(
         cls, trials: Trials, model: Model, precision: Precision = np.float64, memory: Memory | None = None
     ) -> Self:
+        trials, memory = Snapshot.of(trials), memory or Memory()
         _check(trials)
         axis = Axis.of(trials)
         model = model.checked(axis)
-        sequence = Sequence.of(trials, axis)
-        errors = fit_errors(trials, sequence.groups, int(sequence.groups.max()) + 1)
+        sequence = Sequence.of(trials, axis, memory)
+        errors = fit_errors(trials, sequence.groups, int(sequence.groups.max()) + 1, precision=precision)
         require_errors(errors)
-        return cls(trials, model, axis, sequence, errors, precision, memory or Memory())
+        return cls(trials, model, axis, sequence, errors, precision, memory)
 
     @cached_property
     def basis(self) -> Basis:
@@ -93,10 +93,6 @@ class Study:
         return self.trials.codes("participant")
 
     @cached_property
-    def starts(self) -> Ints:
-        return Groups.of(self.people).bounds
-
-    @cached_property
     def blocks(self) -> Ints:
         return block_codes(self.trials)
 
@@ -125,13 +121,16 @@ class Study:
 
     def distances(self, source: str, lag: int) -> Floats:
         """From each trial's stimulus to the source's value `lag` trials before, or NaN."""
-        values = self.values["stimulus" if source == "overall" else source]
-        neighbours = self._previous if lag == 1 else self.trials.neighbours(lag)
-        return distances(values, neighbours, self.values["stimulus"], self.trials.space)
+        column = "stimulus" if source == "overall" else source
+        return self._previous[column] if lag == 1 else self._distances(column, lag)
 
     @cached_property
-    def _previous(self) -> Ints:
-        return self.trials.neighbours(1)
+    def _previous(self) -> dict[str, Floats]:
+        return {column: self._distances(column, 1) for column in self.columns}
+
+    def _distances(self, column: str, lag: int) -> Floats:
+        neighbours = self.trials.neighbours(lag)
+        return distances(self.values[column], neighbours, self.values["stimulus"], self.trials.space)
 
     def analysed_distances(self, source: str, lag: int) -> Floats:
         apart = self.distances(source, lag)[self.errors.rows]
@@ -144,10 +143,11 @@ class Study:
 
 
 def _check(trials: Trials) -> None:
-    previous, sizes, names = trials.neighbours(1), np.diff(trials.starts()), trials.labels("participant")
+    previous, sizes = trials.neighbours(1), np.diff(trials.starts())
     if sizes.max() > MOST_TRIALS_EACH:
+        name = trials.labels("participant")[sizes.argmax()]
         raise InputError(
-            f"Participant {names[sizes.argmax()]} has {sizes.max():,} trials; the limit is "
+            f"Participant {name} has {sizes.max():,} trials; the limit is "
             f"{MOST_TRIALS_EACH:,} each. If these are several people's trials, name the participant column."
         )
     pairs = np.bincount(trials.codes("participant"), trials.usable() & (previous >= 0))

@@ -20,7 +20,7 @@ CONTROLS = {"next": "distant", "shuffled": "all later", "distant": "all later"}
 
 
 def controls(findings: Findings, shuffled: Ints) -> dict[str, Inference]:
-    """Each source's estimate in each of `CONTROLS`. `shuffled` holds each trial's neighbour after a shuffle."""
+    """Each source's estimate in each of `CONTROLS`. `shuffled` holds the neighbours after a shuffle."""
     study, effects, each = findings.study, findings.effects, np.eye(len(CONTROLS))
     found = collect(study, study.errors, lambda batch: _evidence(batch, effects, shuffled), by_cell=False)
     estimates = {}

@@ -87,7 +87,7 @@ class Batch:
 
 
 def batches(study: Study, errors: Errors) -> Iterator[Batch]:
-    starts = study.starts
+    starts = study.trials.starts()
     shares = np.linspace(0, starts[-1], -(-starts[-1] // BATCH_TRIALS) + 1)
     for start, stop in pairwise(np.unique(starts[np.searchsorted(starts, shares)]).tolist()):
         if (inside := (errors.rows >= start) & (errors.rows < stop)).any():

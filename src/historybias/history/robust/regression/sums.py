@@ -66,12 +66,17 @@ class Sums:
     def mixed(self, reading: Reading = AS_MEASURED) -> Self:
         """With one reading's scores in place of those of the estimate and the steps."""
         curves = self.information.shape[-1]
-        parts = np.array(reading)[: self.score.shape[-1] // curves]
-        return self._times((parts[:, None, None] * np.eye(curves)).reshape(-1, curves))
+        if reading == AS_MEASURED:
+            score, by_position = self.score[..., :curves], self.by_position[..., :curves]
+            return type(self)(
+                score, self.information, self.variance[..., :curves, :curves], self.trials, by_position
+            )
+        return self._times((np.array(reading)[:, None, None] * np.eye(curves)).reshape(-1, curves))
 
     def recombined(self, matrix: Floats) -> Self:
         """As if every set of instruments had been multiplied by `matrix`."""
-        each = np.kron(np.eye(self.score.shape[-1] // len(matrix)), matrix).astype(np.float64)
+        size = self.score.shape[-1]
+        each = (np.eye(size // len(matrix))[:, None, :, None] * matrix[:, None]).reshape(size, size)
         return replace(self._times(each), information=matrix.T @ self.information)
 
     def _times(self, matrix: Floats) -> Self:
