@@ -25,8 +25,16 @@ class Mean(NamedTuple):
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Floats:
     """The quotient, or `otherwise` where `bottom` is not above zero."""
+    above = np.greater(bottom, 0)
+    if np.count_nonzero(above) == above.size:
+        return np.asarray(np.divide(top, bottom, dtype=np.float64))
     out = np.full(np.broadcast(top, bottom).shape, otherwise, dtype=np.float64)
-    return np.asarray(np.divide(top, bottom, out=out, where=np.greater(bottom, 0)))
+    return np.asarray(np.divide(top, bottom, out=out, where=above))
+
+
+def or_zero(values: Floats) -> Floats:
+    """Zero in place of NaN. Several times quicker than `np.nan_to_num`."""
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def known_mean(values: Floats, axis: int) -> Floats:

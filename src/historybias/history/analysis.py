@@ -1,56 +1,34 @@
 """Serial dependence, from trials to a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from historybias.common.errors import InputError
-from historybias.common.options import one_of, resolve_seed, whole_number
+from historybias.common.options import resolve_seed, whole_number
 from historybias.common.stats import FEWEST_PARTICIPANTS
-from historybias.common.tidy import stack
-from historybias.common.wording import listed
 from historybias.history.description import Wanted
 from historybias.history.design_check import design_check_table
 from historybias.history.notes import published_notes, robust_notes
+from historybias.history.options import Options
 from historybias.history.published.analysis import published_tables
 from historybias.history.result import HistoryResult
 from historybias.history.robust.estimation import estimate_lag_one
-from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.questions.conditions import (
     condition_tables,
     participant_conditions,
     splits_by_lag,
 )
 from historybias.history.robust.questions.planned import planned_table
-from historybias.history.robust.questions.tables import estimates, robust_tables, source_differences
+from historybias.history.robust.questions.tables import robust_tables
 from historybias.history.robust.questions.time_course import time_course_tables
 from historybias.history.sensitivity import sensitivity_table
 from historybias.history.verdict import SOURCES, verdict
-from historybias.trials.table import Trials
+from historybias.trials.table import Snapshot, Trials
 
 MOST_LAGS = 60
-
-
-@dataclass(frozen=True)
-class _PublishedOptions:
-    harmonics: int = 6
-    correct: str = "errors"
-    trim: str | None = None
-    bootstrap: int = 0
-
-
-class Estimates(NamedTuple):
-    """The tables of a `HistoryResult` that hold tests."""
-
-    effects: pd.DataFrame
-    tests: pd.DataFrame
-    contrasts: pd.DataFrame
-    moderators: pd.DataFrame
-    planned: pd.DataFrame
 
 
 def analyze(
@@ -136,9 +114,9 @@ def analyze(
     >>> hb.analyze(trials).verdict
     'Reports were drawn toward the previous response ...'
     """
-    published = _PublishedOptions(harmonics, correct, trim, bootstrap)
-    assigned = [assigned] if isinstance(assigned, str) else list(assigned)
-    _check(trials, method, by, width, assigned, compare, published)
+    options = Options(method, shape, width, compare, by, assigned, harmonics, correct, trim, bootstrap)
+    options.check(trials)
+    trials = Snapshot.of(trials)
     wanted = Wanted(window, bias_range, keep_trials).checked(trials)
     lags = whole_number("lags", lags, 1, MOST_LAGS)
     inducer_lag = whole_number("inducer_lag", inducer_lag, 0, MOST_LAGS)
@@ -146,12 +124,12 @@ def analyze(
     rng = np.random.default_rng(seed)
     settings: dict[str, Any] = {"method": method, "lags": lags, "inference": "participants"}
     if method == "robust":
-        findings = estimate_lag_one(trials, Model(shape or "", width))
+        findings = estimate_lag_one(trials, options.model)
         later = [(source, lag) for lag in range(2, lags + 1) for source in SOURCES]
         effects = findings.at_lag_one | findings.ask(
             later + [(name, inducer_lag) for name in findings.study.inducers]
         )
-        splits = splits_by_lag(findings, lags, inducer_lag, by, assigned)
+        splits = splits_by_lag(findings, lags, inducer_lag, by, options.assigned)
         tables = {"planned": planned_table(findings, effects, splits[0], compare)}
         tables |= robust_tables(findings, effects, splits, wanted, rng) | condition_tables(splits)
         tables |= time_course_tables(findings, effects, lags)
@@ -163,21 +141,18 @@ def analyze(
             settings["inference"] = "trials"
         settings |= asdict(findings.study.model) | {
             "by": by,
-            "assigned": assigned,
+            "assigned": options.assigned,
             "inducer_lag": inducer_lag,
             "compare": list(tables["planned"].get("comparison", [])),
         }
     else:
         if sensitivity:
             raise InputError('sensitivity compares other analyses with the default one. Use method="robust".')
-        tables = published_tables(
-            trials, lags, rng, shape=shape or "dovm", **asdict(published), wanted=wanted
-        )
+        tables = published_tables(trials, lags, rng, **options.published, wanted=wanted)
         notes = list(published_notes(tables, trials))
-        settings |= asdict(published) | {"shape": shape or "dovm"}
+        settings |= options.published
     if check_design:
-        effects_of = partial(_effects, method=method, shape=shape, width=width, **asdict(published))
-        tables["design_check"] = design_check_table(trials, tables["effects"], effects_of, seed, workers)
+        tables["design_check"] = design_check_table(trials, tables["effects"], options, seed, workers)
     settings |= asdict(wanted) | {"sensitivity": sensitivity, "check_design": check_design}
     return HistoryResult(
         verdict=verdict(tables, trials.space.difference_unit, settings["inference"] == "trials"),
@@ -186,72 +161,3 @@ def analyze(
         seed=seed,
         **tables,  # type: ignore[arg-type]
     )
-
-
-def estimate(
-    trials: Trials,
-    method: str = "robust",
-    by: str = "current",
-    shape: str | None = None,
-    width: float | None = None,
-    assigned: Sequence[str] = (),
-    compare: Sequence[str] = (),
-    **options: Any,
-) -> Estimates:
-    """What `analyze` finds at lag 1, without its curves and controls: for simulations."""
-    published = _PublishedOptions(**options)
-    _check(trials, method, by, width, assigned, compare, published)
-    if method == "robust":
-        findings = estimate_lag_one(trials, Model(shape or "", width))
-        effects = findings.at_lag_one | findings.ask([(name, 0) for name in findings.study.inducers])
-        splits = splits_by_lag(findings, 1, 0, by, assigned)
-        tables = {
-            "effects": stack(estimates(effects, {("overall", 1): findings.free_curve("overall")})),
-            "tests": source_differences(effects),
-            "planned": planned_table(findings, effects, splits[0], compare),
-            **condition_tables(splits),
-        }
-    else:
-        rng = np.random.default_rng(0)
-        tables = published_tables(trials, 1, rng, shape=shape or "dovm", **asdict(published), lean=True)
-    return Estimates(*(tables[name] if name in tables else pd.DataFrame() for name in Estimates._fields))
-
-
-def _effects(trials: Trials, **options: Any) -> pd.DataFrame:
-    return estimate(trials, **options).effects
-
-
-def _check(
-    trials: Trials,
-    method: str,
-    by: str,
-    width: float | None,
-    assigned: Sequence[str],
-    compare: Sequence[str],
-    published: _PublishedOptions,
-) -> None:
-    if not isinstance(trials, Trials):
-        raise InputError(f"analyze takes Trials, not a {type(trials).__name__}. Make them with read_trials.")
-    one_of("method", method, ("robust", "sheehan2023"))
-    one_of("by", by, ("current", "previous", "transition"))
-    if unknown := [name for name in assigned if name not in trials.moderators]:
-        raise InputError(
-            f"assigned has {listed(unknown)}, but the moderators are: "
-            f"{listed(list(trials.moderators)) or 'none'}."
-        )
-    if method == "robust":
-        if changed := [
-            name for name, value in asdict(published).items() if value != getattr(_PublishedOptions, name)
-        ]:
-            raise InputError(f'{changed[0]} is an option of method="sheehan2023" only.')
-    elif compare:
-        raise InputError('The method "sheehan2023" has its own tests. For planned ones, use method="robust".')
-    elif width is not None:
-        raise InputError(
-            'The method "sheehan2023" fits each participant\'s width. To fix it, use method="robust".'
-        )
-    elif trials.factors or trials.moderators or trials.inducers or by != "current":
-        raise InputError(
-            'The method "sheehan2023" has no conditions, moderators or inducers. Use method="robust", or '
-            "read the trials without them and select one condition with where."
-        )

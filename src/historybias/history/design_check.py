@@ -1,21 +1,23 @@
 """How often the verdict is right for observers with a known bias, on the user's own stimuli."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from historybias.common.memory import Memory
 from historybias.common.parallel import run_jobs
 from historybias.history.matched import MatchedObserver, Pilot
+from historybias.history.options import Options
+from historybias.history.simulated import named
 from historybias.history.verdict import found
 from historybias.observers.shapes import dovm_width
-from historybias.trials.table import Trials
+from historybias.trials.table import Snapshot, Trials
 
 EXPERIMENTS = 200
 
 _TRUTHS = ("none", "stimulus", "response")
-_BATCH = 10
+_BATCH = 20
 _USUAL_AMPLITUDE = 0.2  # As a share of the noise SD: 2 degrees where errors have an SD of 10.
 
 
@@ -23,22 +25,22 @@ _USUAL_AMPLITUDE = 0.2  # As a share of the noise SD: 2 degrees where errors hav
 class _Batch:
     design: Trials
     observer: MatchedObserver
-    effects_of: Callable[[Trials], pd.DataFrame]
+    options: Options
     seed: tuple[int, ...]
 
 
 def design_check_table(
     trials: Trials,
     effects: pd.DataFrame,
-    effects_of: Callable[[Trials], pd.DataFrame],
+    options: Options,
     seed: int,
     workers: int | None,
 ) -> pd.DataFrame:
-    """The `design_check` table. `effects` are the study's own, and `effects_of` analyses a simulated one.
+    """The `design_check` table. `effects` are the study's own, and `options` those of its analysis.
 
     The simulated bias is like the largest that was found, or of a usual size if none was.
     """
-    design = replace(trials, factors={}, moderators={}, inducers={})
+    design = Trials(trials.table, trials.space)
     pilot = Pilot.of(design)
     amplitude, width = _USUAL_AMPLITUDE * float(np.median(pilot.noise_sd)), None
     if len(clear := effects[(effects["lag"] == 1) & effects["source"].isin(found(effects))]):
@@ -52,18 +54,18 @@ def design_check_table(
         for truth in _TRUTHS
     ]
     batches = [
-        _Batch(design, observer, effects_of, (seed, truth, batch))
+        _Batch(design, observer, options, (seed, truth, batch))
         for truth, observer in enumerate(observers)
         for batch in range(EXPERIMENTS // _BATCH)
     ]
     verdicts = [
-        named for batch in run_jobs(_verdicts, batches, "Checking the design", workers) for named in batch
+        names for batch in run_jobs(_verdicts, batches, "Checking the design", workers) for names in batch
     ]
     rows = []
     for index, truth in enumerate(_TRUTHS):
         own = verdicts[index * EXPERIMENTS : (index + 1) * EXPERIMENTS]
-        right = [not named if truth == "none" else named - {"overall"} == {truth} for named in own]
-        shares = {f"found_{source}": np.mean([source in named for named in own]) for source in _TRUTHS[1:]}
+        right = [not names if truth == "none" else names - {"overall"} == {truth} for names in own]
+        shares = {f"found_{source}": np.mean([source in names for names in own]) for source in _TRUTHS[1:]}
         size = 0.0 if truth == "none" else amplitude
         rows.append(
             {"truth": truth, "amplitude": size, "experiments": EXPERIMENTS, **shares, "right": np.mean(right)}
@@ -72,6 +74,6 @@ def design_check_table(
 
 
 def _verdicts(batch: _Batch) -> list[set[str]]:
-    rng, design = np.random.default_rng(batch.seed), batch.design
+    rng, design, memory = np.random.default_rng(batch.seed), Snapshot.of(batch.design), Memory()
     tables = (design.table.assign(response=batch.observer.respond(design, rng)) for _ in range(_BATCH))
-    return [found(batch.effects_of(replace(design, table=table))) for table in tables]
+    return [named(replace(design, table=table), batch.options, memory) for table in tables]

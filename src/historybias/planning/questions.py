@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy.special import nctdtr, stdtrit
 
 from historybias.choice.verdict import CLEAR_AIC
 from historybias.common.errors import InputError
+from historybias.common.memory import Memory
 from historybias.common.options import number, one_of, whole_number
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, Z_95, ratio
-from historybias.history.analysis import estimate
+from historybias.common.tidy import Row
+from historybias.history import simulated
+from historybias.history.options import Options
 from historybias.history.published.analysis import participant_amplitudes
-from historybias.history.result import DIFFERENCE
-from historybias.history.verdict import SOURCES, found
+from historybias.history.verdict import SOURCES
 from historybias.mechanisms.models import listed, usual_mechanisms
 from historybias.observers.choice.models import MODELS
 from historybias.observers.history.mechanisms import Mechanism, find_mechanism
@@ -70,8 +71,8 @@ class Question:
         """The experiment to run in order to learn about this one."""
         return experiment
 
-    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
-        """What the analysis made of one run, by test, as JSON values."""
+    def answer(self, experiment: Experiment, trials: Trials, memory: Memory) -> Answer:
+        """What the analysis made of one run, by test, as JSON values. The runs of a job share `memory`."""
         raise NotImplementedError
 
     def chances(self, experiment: Experiment, answers: Sequence[Answer]) -> Chances:
@@ -109,17 +110,17 @@ class HistoryQuestion(Question):
             *[PLANNED] * bool(self.options.get("compare")),
         ]
 
-    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
-        tables = estimate(trials, self.method, **self.options)
-        named, true = found(tables.effects, self.alpha) - {"overall"}, true_sources(experiment)
+    def answer(self, experiment: Experiment, trials: Trials, memory: Memory) -> Answer:
+        tests = simulated.tests(trials, Options(self.method, **self.options), self.alpha, memory)
+        named, true = tests.named - {"overall"}, true_sources(experiment)
         answer = {TRUE_SOURCE: true <= named, WRONG_SOURCE: bool(named - true)}
-        answer |= dict.fromkeys(self._significant(tables.effects, "source"), True)
-        answer |= {f"{source} contrast": True for source in self._significant(tables.contrasts, "source")}
-        answer["difference"] = DIFFERENCE in self._significant(tables.tests, "test")
-        return answer | {PLANNED: 0 < len(self._significant(tables.planned, "source")) == len(tables.planned)}
+        answer |= {row["source"]: True for row in tests.effects if self._passes(row)}
+        answer |= {f"{row['source']} contrast": True for row in tests.contrasts if self._passes(row)}
+        answer["difference"] = self._passes(tests.difference)
+        return answer | {PLANNED: bool(tests.planned) and all(map(self._passes, tests.planned))}
 
-    def _significant(self, table: pd.DataFrame, column: str) -> list[str]:
-        return list(table[column].to_numpy()[table["p_value"].to_numpy() < self.alpha]) if len(table) else []
+    def _passes(self, test: Row) -> bool:
+        return bool(test["p_value"] < self.alpha)
 
 
 class MechanismQuestion(Question):
@@ -133,7 +134,7 @@ class MechanismQuestion(Question):
             return [WRONG_MECHANISM]
         return [TRUE_MECHANISM, WRONG_MECHANISM, *(f"beats {rival}" for rival in rivals)]
 
-    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
+    def answer(self, experiment: Experiment, trials: Trials, memory: Memory) -> Answer:
         from historybias.mechanisms.analysis import compare
         from historybias.mechanisms.comparison import beats
 
@@ -175,7 +176,7 @@ class ChoiceQuestion(Question):
     def tests(self, experiment: Experiment) -> list[str]:
         return [TRUE_MODEL, WRONG_MODEL, *(f"beats {rival}" for rival in self._rivals(experiment))]
 
-    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
+    def answer(self, experiment: Experiment, trials: Trials, memory: Memory) -> Answer:
         from historybias.choice.analysis import compare
 
         options = dict(self.options)
@@ -219,7 +220,7 @@ class EffectSizeQuestion(Question):
         whole_number("participants", experiment.participants, self.fewest_participants)
         return replace(experiment, participants=self.sample)
 
-    def answer(self, experiment: Experiment, trials: Trials) -> Answer:
+    def answer(self, experiment: Experiment, trials: Trials, memory: Memory) -> Answer:
         amplitudes = participant_amplitudes(trials, **self.options)
         amplitudes = amplitudes[~np.isnan(amplitudes).any(axis=1)]
         if len(amplitudes) < 2:

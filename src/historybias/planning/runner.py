@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from historybias.common.errors import InputError
+from historybias.common.memory import Memory
 from historybias.common.parallel import run_jobs
 from historybias.planning.experiment import Experiment
 from historybias.planning.progress import Progress, digest
@@ -72,10 +73,11 @@ def run_seed(seed: int, run: int) -> int:
 
 def _run(job: _Job) -> list[Answer | str]:
     answers: list[Answer | str] = []
+    memory = Memory()
     for run in job.runs:
         trials = job.experiment.run(run_seed(job.seed, run))
         try:
-            answers.append(job.question.answer(job.experiment, trials))
+            answers.append(job.question.answer(job.experiment, trials, memory))
         except InputError as refusal:
             answers.append(str(refusal))
     return answers

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from historybias.common.arrays import Floats, Precision
+from historybias.common.memory import Memory
 from historybias.history.robust import decisions
 from historybias.history.robust.decisions import Drift
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.group.free_curve import FreeCurve, heights
 from historybias.history.robust.preparation.influence import Errors
-from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
 from historybias.history.robust.regression.batch import Batch
@@ -57,7 +57,11 @@ class Findings:
         source, lag = question
         if self.hidden_blocks and source in SOURCES:
             return effect.withheld()
-        return replace(effect, allowances=self.drift.allowances(source, lag)) if source in RIVALS else effect
+        return (
+            replace(effect, allowances=self.drift.allowances(source, lag))
+            if self.drift and source in RIVALS
+            else effect
+        )
 
     def free_curve(self, source: str) -> FreeCurve:
         return FreeCurve.of(self.study, source, 1, self.effects[source])

@@ -16,6 +16,7 @@ from historybias.history.robust.group.pooling import (
     Search,
     best_instruments,
     participant_weights,
+    weighted_total,
 )
 from historybias.history.robust.preparation.basis import Candidates
 from historybias.history.robust.regression.sums import Reading, Sums
@@ -61,7 +62,7 @@ class Effect:
         plain = sums.mixed()
         while True:
             pool = Pool.of(plain, weights, candidates.coordinates)
-            search = Search.of(pool, candidates, np.tensordot(weights**2, plain.variance))
+            search = Search.of(pool, candidates, weighted_total(weights**2, plain.variance))
             vague = pool.variances[:, search.best] > largest_error**2
             if not vague.any():
                 return cls(sums, recombination, candidates, weights, pool, search, largest_error)
@@ -73,8 +74,12 @@ class Effect:
             replace(self.sums, information=0 * self.sums.information), self.candidates, self.largest_error
         )
 
-    def pool_of(self, reading: Reading) -> Pool:
-        return Pool.of(self.sums.mixed(reading), self.weights, self.candidates.coordinates)
+    def pool_of(self, reading: Reading, candidate: int | None = None) -> Pool:
+        """Another reading, at every candidate or at one."""
+        curves = self.candidates.coordinates
+        return Pool.of(
+            self.sums.mixed(reading), self.weights, curves if candidate is None else curves[[candidate]]
+        )
 
     @cached_property
     def _readings(self) -> list[Pool]:
@@ -96,17 +101,26 @@ class Effect:
         return np.isfinite(self.pool.variances[:, self.search.best])
 
     def test(
-        self, contrasts: Floats = WHOLE, family: int = 1, slope: bool = False, independent: bool = True
+        self,
+        contrasts: Floats = WHOLE,
+        family: int = 1,
+        slope: bool = False,
+        independent: bool = True,
+        intervals: bool = True,
     ) -> Inference:
         """Weighted sums of the cells' amplitudes, or of their slopes: one for each row of `contrasts`."""
         return spanning(
-            [infer(self._profile(pool, contrasts, slope, independent), family) for pool in self._readings]
+            [
+                infer(self._profile(pool, contrasts, slope, independent), family, intervals)
+                for pool in self._readings
+            ]
         )
 
     def _profile(self, pool: Pool, contrasts: Floats, slope: bool, independent: bool) -> Profile:
-        factors = self.candidates.slopes if slope else np.ones(len(self.candidates.slopes))
         if not self.own_widths:
-            return self.search.profile(pool, contrasts, independent).scaled(factors)
+            profile = self.search.profile(pool, contrasts, independent)
+            return profile.scaled(self.candidates.slopes) if slope else profile
+        factors = self.candidates.slopes if slope else np.ones(len(self.candidates.slopes))
         # Equation 15: each cell's amplitude is less certain by how it varies over its plausible widths.
         plausible = np.exp((self.cell_fits - self.cell_fits.max(axis=1, keepdims=True)) / 2)
         values = np.nan_to_num(pool.amplitudes) * factors

@@ -9,7 +9,7 @@ from historybias.common.arrays import Floats
 from historybias.common.stats import ALPHA
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.group.inference import tube
-from historybias.history.robust.group.pooling import Pool, Search, participant_weights
+from historybias.history.robust.group.pooling import Pool, Search, participant_weights, weighted_total
 from historybias.history.robust.preparation.basis import Candidates
 from historybias.history.robust.preparation.study import Study
 from historybias.history.robust.regression.sums import Sums
@@ -29,7 +29,7 @@ def heights(study: Study, source: str, lag: int, sums: Sums) -> Candidates:
     values = study.basis.at(phases)
     # At zero and half a turn every curve is zero.
     kept = np.linalg.norm(values, axis=1) >= min(1e-3, np.linalg.norm(values, axis=1).max())
-    filters = values[kept] @ _inverse(np.tensordot(participant_weights(sums.mixed()), sums.information))
+    filters = values[kept] @ _inverse(weighted_total(participant_weights(sums.mixed()), sums.information))
     coordinates = filters / np.maximum((filters * values[kept]).sum(axis=1, keepdims=True), 1e-300)
     nothing = np.full(len(coordinates), np.nan)
     return Candidates(
@@ -61,7 +61,7 @@ class FreeCurve:
         sums, best = effect.sums.mixed(), effect.search.best
         points = heights(study, source, lag, sums)
         pool = Pool.of(sums, effect.weights, points.coordinates)
-        length = Search.of(pool, points, np.tensordot(effect.weights**2, sums.variance)).length
+        length = Search.of(pool, points, weighted_total(effect.weights**2, sums.variance)).length
         fitted = effect.pool.amplitudes[0, best] * effect.candidates.coordinates[best]
         missed = Pool.of(
             replace(sums, score=sums.score - sums.information @ fitted), effect.weights, points.coordinates

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -36,6 +37,24 @@ class Profile:
     length: Floats | float
     penalties: Floats | float = 0.0
 
+    @cached_property
+    def error(self) -> Floats:
+        return np.where(self.standard_error > 0, self.standard_error, np.nan)
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """How many times the variance is that from trials' noise alone."""
+        return np.asarray(self.error**2 / self.variances[:, self.best])[:, None]
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The standard error at every width."""
+        return np.asarray(np.sqrt(self.variances * self.dispersion))
+
+    def scaled_deficits(self, most: Floats | float = math.inf) -> Floats:
+        # That people differ in amplitude makes the width no less certain.
+        return np.asarray(np.minimum(self.deficits, most) / np.minimum(self.dispersion, 1))
+
     def scaled(self, factors: Floats) -> "Profile":
         """The quantities times a factor for each width."""
         error = self.standard_error * factors[self.best]
@@ -62,39 +81,42 @@ class Inference:
         return {name: self.value, "ci_low": self.ci_low, "ci_high": self.ci_high, "p_value": self.p_value}
 
 
-def infer(profile: Profile, family: int = 1) -> Inference:
-    """Equation 13 and Equation 14, with Sidak's correction for a `family` of that many tests."""
+def infer(profile: Profile, family: int = 1, intervals: bool = True) -> Inference:
+    """Equation 13, with Sidak's correction for a `family` of that many tests. Without `intervals`, they are NaN."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        error = np.where(profile.standard_error > 0, profile.standard_error, np.nan)
-        dispersion = (error**2 / profile.variances[:, profile.best])[:, None]
-        errors = np.sqrt(profile.variances * dispersion)
-        # That people differ in amplitude makes the width no less certain.
-        deficits = profile.deficits / np.minimum(dispersion, 1)
-        statistic = np.sqrt(np.fmin.reduce((profile.values / errors) ** 2 + deficits, axis=1))
-        p_value = tube(statistic, profile.df, profile.length)
-
-        alpha = 1 - (1 - ALPHA) ** (1 / family)
-        # An unusual width must not be shut out of the interval by the penalty alone.
-        eased = profile.deficits - profile.penalties / 2
-        deficits = np.minimum(profile.deficits, eased - eased.min()) / np.minimum(dispersion, 1)
-        value, plain = profile.values[:, profile.best], -stdtrit(profile.df, alpha / 2)
-        price = _critical(plain, alpha, profile.df, profile.length) - plain
-        ends = np.zeros((2, len(value)))
-        for _ in range(3):
-            # The price is that of testing zero. An amplitude some way from zero fixes the width itself.
-            critical = plain + price * np.exp(-np.abs(ends / error) / np.maximum(1, 2 * price))
-            margins = errors * np.sqrt(critical[:, :, None] ** 2 - deficits)
-            ends[0] = np.fmin.reduce(profile.values - margins[0], axis=1)
-            ends[1] = np.fmax.reduce(profile.values + margins[1], axis=1)
-        # The interval reaches zero just when the test keeps zero.
-        kept, near = (
-            p_value >= alpha,
-            np.sign(value) * np.maximum(np.abs(value) - (plain + price) * error, 1e-3 * error),
+        statistic = np.sqrt(
+            np.fmin.reduce((profile.values / profile.errors) ** 2 + profile.scaled_deficits(), axis=1)
         )
-        low = np.where(kept, np.minimum(ends[0], 0), np.where((value > 0) & (ends[0] <= 0), near, ends[0]))
-        high = np.where(kept, np.maximum(ends[1], 0), np.where((value < 0) & (ends[1] >= 0), near, ends[1]))
+        p_value = tube(statistic, profile.df, profile.length)
+        ends = (
+            _interval(profile, p_value, 1 - (1 - ALPHA) ** (1 / family))
+            if intervals
+            else (p_value * np.nan,) * 2
+        )
         corrected = -np.expm1(family * np.log1p(-p_value))
-    return Inference(value, low, high, corrected, p_value, error)
+    return Inference(profile.values[:, profile.best], *ends, corrected, p_value, profile.error)
+
+
+def _interval(profile: Profile, p_value: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """Equation 14."""
+    # An unusual width must not be shut out of the interval by the penalty alone.
+    eased = profile.deficits - profile.penalties / 2
+    deficits = profile.scaled_deficits(eased - eased.min())
+    value, error, plain = profile.values[:, profile.best], profile.error, -stdtrit(profile.df, alpha / 2)
+    price = _critical(plain, alpha, profile.df, profile.length) - plain
+    ends = np.zeros((2, len(value)))
+    for _ in range(3):
+        # The price is that of testing zero. An amplitude some way from zero fixes the width itself.
+        critical = plain + price * np.exp(-np.abs(ends / error) / np.maximum(1, 2 * price))
+        margins = profile.errors * np.sqrt(critical[:, :, None] ** 2 - deficits)
+        ends[0] = np.fmin.reduce(profile.values - margins[0], axis=1)
+        ends[1] = np.fmax.reduce(profile.values + margins[1], axis=1)
+    # The interval reaches zero just when the test keeps zero.
+    kept = p_value >= alpha
+    near = np.sign(value) * np.maximum(np.abs(value) - (plain + price) * error, 1e-3 * error)
+    low = np.where(kept, np.minimum(ends[0], 0), np.where((value > 0) & (ends[0] <= 0), near, ends[0]))
+    high = np.where(kept, np.maximum(ends[1], 0), np.where((value < 0) & (ends[1] >= 0), near, ends[1]))
+    return low, high
 
 
 def tube(statistic: Floats, df: Floats, length: Floats | float) -> Floats:
@@ -116,8 +138,10 @@ def _critical(start: Floats, alpha: float, df: Floats, length: Floats | float) -
 
 def spanning(readings: Sequence[Inference]) -> Inference:
     """The first estimate, with an interval that holds every reading's. It finds what all find."""
-    first = readings[0]
-    agree = np.all([reading.value * first.value > 0 for reading in readings[1:]], axis=0)
+    first, *others = readings
+    if not others:
+        return first
+    agree = np.all([reading.value * first.value > 0 for reading in others], axis=0)
     p_value, p_uncorrected = (
         np.maximum(np.max([getattr(reading, name) for reading in readings], axis=0), ~agree)
         for name in ("p_value", "p_uncorrected")

@@ -1,5 +1,6 @@
 """Step 5: from participants' sums to the group's amplitude, at every candidate width and in every cell."""
 
+import statistics
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints
-from historybias.common.stats import FEWEST_PARTICIPANTS, ratio
+from historybias.common.stats import FEWEST_PARTICIPANTS, or_zero, ratio
 from historybias.history.robust.group.inference import Profile
 from historybias.history.robust.preparation.basis import Candidates
 from historybias.history.robust.regression.sums import Sums
@@ -21,18 +22,25 @@ _TIE = 1e-6
 
 def along(matrices: Floats, curves: Floats) -> Floats:
     """c' M c for each row c of `curves`, as a new last axis."""
-    outer = (curves[:, :, None] * curves[:, None, :]).reshape(len(curves), -1)
-    return (matrices.reshape(-1, outer.shape[1]) @ outer.T).reshape(*matrices.shape[:-2], -1)
+    outer = (curves.T[:, None] * curves.T).reshape(-1, len(curves))
+    return (matrices.reshape(-1, len(outer)) @ outer).reshape(*matrices.shape[:-2], -1)
+
+
+def weighted_total(weights: Floats, matrices: Floats) -> Floats:
+    """Over participants and cells."""
+    return np.asarray(np.einsum("pc,pcij->ij", weights, matrices))
 
 
 def participant_weights(sums: Sums) -> Floats:
     """Equation 10. People count alike in the mean, but for those far less precise than the median."""
     # Judged on the first few basis curves. With one alone, few trials make a weight follow its score.
     information, variance = (
-        np.trace(part[:, :, :3, :3], axis1=2, axis2=3) for part in (sums.information, sums.variance)
+        np.einsum("pcii->pc", part[..., :3, :3]) for part in (sums.information, sums.variance)
     )
     precision = ratio(np.maximum(information, 0) ** 2, variance, 0.0)
-    median = np.array([np.median(cell[cell > 0]) if cell.any() else 1.0 for cell in precision.T])
+    median = np.array(
+        [statistics.median(cell[cell > 0].tolist()) if cell.any() else 1.0 for cell in precision.T]
+    )
     return ratio(precision / (precision + HALF_WEIGHT * median), information, 0.0)
 
 
@@ -41,14 +49,16 @@ def best_instruments(sums: Sums, weights: Floats) -> Floats:
 
     With them, the true width is the one that fits best. Few trials leave the instruments nearly as they are.
     """
-    information, variance = np.tensordot(weights, sums.information), np.tensordot(weights**2, sums.variance)
+    information, variance = (
+        weighted_total(weights, sums.information),
+        weighted_total(weights**2, sums.variance),
+    )
     identity = np.eye(len(variance))
-    if not (np.trace(information) > 0 and np.trace(variance) > 0):
+    size, spread = information.trace(), variance.trace()
+    if not (size > 0 and spread > 0):
         return identity
     prior = identity * (PRIOR_TRIALS / sums.trials.sum() + _TIE) / len(identity)
-    return np.asarray(
-        np.linalg.solve(variance / np.trace(variance) + prior, information / np.trace(information) + prior)
-    )
+    return np.asarray(np.linalg.solve(variance / spread + prior, information / size + prior))
 
 
 @dataclass(frozen=True)
@@ -113,18 +123,18 @@ class Pool:
     def chi_squares(self) -> Floats:
         return np.asarray(self.amplitudes**2 / self.variances)
 
-    @property
+    @cached_property
     def by_participant(self) -> bool:
         return int(np.count_nonzero(self.trials.any(axis=1))) >= FEWEST_PARTICIPANTS
 
     @property
     def testable(self) -> Bools:
         """Which cells can have a standard error: one participant says nothing of how people differ."""
-        return np.asarray(np.count_nonzero(self.trials, axis=0) > self.by_participant)
+        return np.asarray((self.trials > 0).sum(axis=0) > self.by_participant)
 
     def standard_errors(self, contrasts: Floats, independent: bool = True) -> tuple[Floats, Floats]:
         """Equation 11: each contrast's standard error at each candidate, and its degrees of freedom."""
-        variance, squares = np.nan_to_num(self.variance), contrasts**2
+        variance, leverage, squares = or_zero(self.variance), or_zero(self.leverage), contrasts**2
 
         def combined(variances: Floats) -> Floats:
             """Cells that are not independent may at worst add their standard errors."""
@@ -135,24 +145,22 @@ class Pool:
         of_cells = variance.sum(axis=0)
         if not self.by_participant:
             unsteady = (variance**2 / np.maximum(self.trials / TRIALS_PER_DF, 1)[..., None]).sum(axis=0)
-            return np.sqrt(combined(of_cells * self.inflation)), ratio(
-                (squares @ of_cells) ** 2, squares**2 @ unsteady
-            )
+            df = ratio((squares @ of_cells) ** 2, squares**2 @ unsteady)
+            return np.sqrt(combined(of_cells * self.inflation)), df
         # Participants are clusters, with the small-sample corrections of Bell and McCaffrey (2002).
-        free = 1 - np.clip(self.leverage, 0, 1)
-        deviations = np.nan_to_num(ratio(self.shares - self.amplitudes * self.leverage, np.sqrt(free), 0.0))
+        share = np.maximum(leverage, 0)
+        correction = ratio(1, 1 - share, 0.0)
+        deviations = or_zero(self.shares - self.amplitudes * leverage) * np.sqrt(correction)
         between, within = ((contrasts @ deviations) ** 2).sum(axis=0), combined(of_cells)
         # What each adds to the variance is taken from their leverage, which is steadier than their errors.
-        expected = np.nan_to_num(
-            np.maximum(self.leverage, 0) ** 2 * ratio(of_cells, (self.leverage**2).sum(axis=0))
-        )
+        expected = share**2 * ratio(of_cells, (leverage**2).sum(axis=0), 0.0)
         portions = squares @ expected
-        df = ratio(portions.sum(axis=0) ** 2, (portions * (squares @ ratio(expected, free, 0.0))).sum(axis=0))
+        df = ratio(portions.sum(axis=0) ** 2, (portions * (squares @ (expected * correction))).sum(axis=0))
         # Trials' noise is known well, and steadies the estimate as far as people do not seem to differ.
         df, lent = np.maximum(df, 1), LENT_DF * np.minimum(ratio(within, between, 1.0), 1)
         total = (df * between + lent * within) / (df + lent) + combined(of_cells * (self.inflation - 1))
-        untestable = ((contrasts != 0) @ ~self.testable)[:, None]
-        return np.where(untestable, np.nan, np.sqrt(total)), df + lent
+        total[(contrasts != 0) @ ~self.testable] = np.nan
+        return np.sqrt(total), df + lent
 
 
 @dataclass(frozen=True)
@@ -173,14 +181,13 @@ class Search:
         measurable = np.isfinite(pool.variances).any(axis=0)
         if not measurable.any():
             return cls(0, np.zeros(len(candidates.peaks)), 0.0)
-        fit = np.where(measurable, np.nansum(pool.chi_squares, axis=0) - candidates.penalties, -np.inf)
+        fit = np.where(measurable, or_zero(pool.chi_squares).sum(axis=0) - candidates.penalties, -np.inf)
         deficits = fit.max() - fit
         curves, penalties = candidates.coordinates[measurable], candidates.penalties[measurable]
-        products = curves @ covariance @ curves.T
-        cosines = ratio(
-            products.diagonal(1), np.sqrt(np.abs(products.diagonal()[1:] * products.diagonal()[:-1])), 1.0
-        )
-        length = np.arccos(np.clip(cosines, -1, 1)) @ np.exp(-(penalties[1:] + penalties[:-1]) / 4)
+        scored = curves @ covariance
+        sizes = np.sqrt(np.abs(np.vecdot(scored, curves)))
+        cosines = ratio(np.vecdot(scored[:-1], curves[1:]), sizes[:-1] * sizes[1:], 1.0)
+        length = np.arccos(cosines.clip(-1, 1)) @ np.exp(-(penalties[1:] + penalties[:-1]) / 4)
         # The first of equal fits, so that rounding does not decide.
         return cls(int(np.argmax(deficits < _TIE)), deficits, float(length), candidates.penalties)
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints, Waves
+from historybias.common.memory import Memory
 from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.groups import Groups
-from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.windows import NEAR
 from historybias.trials.table import Trials
 

@@ -29,7 +29,6 @@ class Series:
 
     def __init__(self, values: Waves, known: Bools, frame: Waves) -> None:
         self.totals, self.known, self.frame = running_totals(values), known, frame
-        self.counts = np.append(0, known.cumsum())
         self.curves = lru_cache(WINDOWS_KEPT)(partial(_curves, self.totals, frame))
 
     @classmethod

@@ -8,6 +8,7 @@ import numpy as np
 
 from historybias.common.arrays import Floats, Ints, Precision
 from historybias.common.errors import InputError
+from historybias.common.memory import Memory
 from historybias.history.curves import distances
 from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.basis import (
@@ -19,7 +20,6 @@ from historybias.history.robust.preparation.basis import (
     narrowest_peak,
 )
 from historybias.history.robust.preparation.influence import FEWEST_TRIALS, Errors, fit_errors
-from historybias.history.robust.preparation.memory import Memory
 from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.preparation.sequence import Sequence
 from historybias.history.robust.preparation.sources import RIVALS as RIVALS

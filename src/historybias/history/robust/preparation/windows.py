@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from historybias.common.arrays import Ints
+from historybias.common.arrays import Ints, Waves
 from historybias.history.robust.preparation.groups import Groups
 from historybias.trials.table import Trials
 
@@ -68,18 +68,23 @@ class Sliding(Window):
         return total
 
 
-def running_totals(values: NDArray[Any]) -> NDArray[Any]:
+def running_totals(values: Waves) -> Waves:
     """A row of zeros, and then the cumulative sums of the rows."""
-    # `np.cumsum` adds one number at a time. Within blocks of rows, we can add all blocks at once.
-    padded = np.zeros((len(values) // _BLOCK + 1, _BLOCK, *values.shape[1:]), np.result_type(values, 0))
-    totals = padded.reshape(-1, *values.shape[1:])[: len(values) + 1]
-    totals[1:] = values
-    by_place = padded.swapaxes(0, 1).copy()
-    for previous, row in pairwise(by_place):
-        row += previous
-    by_place[:, 1:] += by_place[-1, :-1].cumsum(axis=0)
-    padded[:] = by_place.swapaxes(0, 1)
-    return totals
+    # `np.cumsum` adds one number at a time. We add up blocks of rows, all blocks at once, and then join them.
+    by_place, back = _blocks(len(values) + 1)
+    totals = values.take(by_place - 1, axis=0, mode="clip")
+    totals[0, 0] = 0
+    for previous, place in pairwise(totals):
+        place += previous
+    totals[:, 1:] += totals[-1, :-1].cumsum(axis=0)
+    return totals.reshape(-1, values.shape[1]).take(back, axis=0)
+
+
+@lru_cache(2)
+def _blocks(size: int) -> tuple[Ints, Ints]:
+    """Row numbers with a column for each block, and where each row then lies."""
+    rows = np.arange(-(-size // _BLOCK) * _BLOCK)
+    return rows.reshape(-1, _BLOCK).T.copy(), rows.reshape(_BLOCK, -1).T.ravel()[:size]
 
 
 class Timeline:

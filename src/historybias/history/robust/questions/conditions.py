@@ -128,11 +128,15 @@ def condition_tables(splits: list[list[Split]]) -> dict[str, pd.DataFrame]:
     """The tables `conditions`, `contrasts` and `moderators`. Each lag's tests are a family."""
     return {
         "conditions": stack(_levels(one) for family in splits for one in family if one.levels),
-        "contrasts": stack(rows for family in splits for rows in _contrasts(family)),
+        "contrasts": contrast_table(splits),
         "moderators": stack(
             row for family in splits for row in _trends([one for one in family if not one.design.conditions])
         ),
     }
+
+
+def contrast_table(splits: list[list[Split]]) -> pd.DataFrame:
+    return stack(rows for family in splits for rows in _contrasts(family))
 
 
 def participant_conditions(names: Sequence[str], splits: list[list[Split]]) -> pd.DataFrame:

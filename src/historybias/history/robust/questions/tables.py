@@ -14,6 +14,7 @@ from historybias.history.robust import decisions
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.group.effect import Effect
 from historybias.history.robust.group.free_curve import FreeCurve
+from historybias.history.robust.group.inference import Inference
 from historybias.history.robust.preparation.study import SOURCES
 from historybias.history.robust.questions import accounting
 from historybias.history.robust.questions.conditions import Split
@@ -44,21 +45,14 @@ def estimates(effects: Effects, curves: Mapping[Question, FreeCurve]) -> Iterato
         }
 
 
-def source_differences(effects: Effects) -> pd.DataFrame:
-    """The `tests` table: response minus stimulus, taking the two as cells that share a width."""
-    rows = []
-    for (source, lag), stimulus in effects.items():
-        if source == "stimulus":
-            both = Effect.of(
-                stimulus.sums.beside(effects["response", lag].sums),
-                stimulus.candidates,
-                stimulus.largest_error,
-            )
-            difference = replace(both, allowances=stimulus.allowances).test(
-                np.array([[-1.0, 1.0]]), independent=False
-            )
-            rows.append({"test": DIFFERENCE, "lag": lag, **difference.columns("difference")})
-    return stack(rows)
+def source_difference(effects: Effects, lag: int, intervals: bool = True) -> Inference:
+    """Response minus stimulus, taking the two as cells that share a width."""
+    stimulus, response = effects["stimulus", lag], effects["response", lag]
+    sums = [one.sums if stimulus.allowances else one.sums.mixed() for one in (stimulus, response)]
+    both = Effect.of(sums[0].beside(sums[1]), stimulus.candidates, stimulus.largest_error)
+    return replace(both, allowances=stimulus.allowances).test(
+        np.array([[-1.0, 1.0]]), independent=False, intervals=intervals
+    )
 
 
 def robust_tables(
@@ -92,7 +86,11 @@ def robust_tables(
     return {
         "effects": stack(estimate | more(*item) for estimate, item in rows),
         "participants": stack(_individuals(trials.labels("participant"), *item) for item in effects.items()),
-        "tests": source_differences(effects),
+        "tests": stack(
+            {"test": DIFFERENCE, "lag": lag, **source_difference(effects, lag).columns("difference")}
+            for source, lag in effects
+            if source == "stimulus"
+        ),
         "controls": stack(
             {"control": control, "source": source}
             | {name: values[row] for name, values in tested.columns().items()}

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from historybias.common.arrays import Floats, Ints
+from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import ratio
 from historybias.history.robust.preparation.basis import Basis
 from historybias.history.robust.preparation.groups import Groups, Smoother
@@ -39,7 +41,7 @@ class Batch:
     def units(self) -> Groups:
         return self.smoother.groups
 
-    def analysed(self, values: Floats) -> Floats:
+    def analysed(self, values: NDArray[Any]) -> NDArray[Any]:
         """The analysed rows of `values`, which has one for every trial."""
         return values if self._whole_part else values.T.take(self.rows, axis=-1).T
 
@@ -55,12 +57,22 @@ class Batch:
 
     def pairs(self, series: Series, window: Window) -> Ints:
         """Each unit's pairs of trials: a row for those within it, and one for any that leave it."""
-        everything = self.units.sum(self.analysed(window.sum(series.counts)))
-        known = series.known if self._whole_part else series.known[self.rows]
-        if self._one_unit_each and np.count_nonzero(known) == series.counts[-1]:
+        # Most series are known on the same trials, and so have the same pairs.
+        if (key := (series.known.tobytes(), window)) not in self._pairs:
+            self._pairs[key] = self._count_pairs(series.known, window)
+        return self._pairs[key]
+
+    def _count_pairs(self, known: Bools, window: Window) -> Ints:
+        everything = self.units.sum(self.analysed(window.sum(np.append(0, known.cumsum()))))
+        analysed = self.analysed(known)
+        if self._one_unit_each and np.count_nonzero(analysed) == np.count_nonzero(known):
             return np.array([everything, 0 * everything])
-        inside = self.units.sum(self._in_unit(window).sum(np.append(0, known.cumsum())))
+        inside = self.units.sum(self._in_unit(window).sum(np.append(0, analysed.cumsum())))
         return np.array([inside, everything - inside])
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[bytes, Window], Ints]:
+        return {}
 
     def weighted(self, values: Floats, weights: Floats) -> Floats:
         """Each row of `values` times its unit's weight."""

@@ -9,7 +9,7 @@ import numpy as np
 from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ratio
 from historybias.history.robust.preparation.basis import Basis
-from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.groups import Groups, Smoother
 from historybias.history.robust.preparation.study import RIVALS, SOURCES
 from historybias.history.robust.preparation.windows import (
     FAR,
@@ -257,13 +257,10 @@ def _coefficients(
 
 def _residual(influence: Floats, curves: Floats, cells: Groups) -> Floats:
     """The influence values less their least-squares fit, scaled up for the degrees of freedom used."""
-    residual = influence.copy()
-    for rows in cells.slices:
-        x = curves[rows]
-        if len(x) > 4 * x.shape[1]:
-            coefficients, _, rank, _ = np.linalg.lstsq(x.T @ x, x.T @ residual[rows], rcond=1e-9)
-            residual[rows] = (residual[rows] - x @ coefficients) / np.sqrt(1 - rank / len(x))
-    return residual
+    affordable = cells.sizes > 4 * curves.shape[1]
+    fit = Smoother.of(cells, curves, affordable * curves.shape[1])
+    scale = np.sqrt(1 - fit.ranks / cells.sizes).astype(influence.dtype)
+    return (influence - fit.fitted(influence)) / cells.each_row(scale)
 
 
 def _information(term: Term) -> float:
