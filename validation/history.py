@@ -14,7 +14,7 @@ import historybias as hb
 from historybias import CurveObserver, HistoryObserver
 from historybias.common.parallel import run_jobs
 from historybias.common.tidy import stack
-from historybias.history.analysis import estimate
+from historybias.history.published.analysis import published_tables
 from historybias.history.robust.estimation import estimate_lag_one
 from historybias.history.robust.preparation.model import Model
 from historybias.history.robust.questions.tables import estimates
@@ -161,6 +161,11 @@ def lag_one(trials):
     return findings, effects.set_index("source", drop=False)
 
 
+def published_effects(trials):
+    tables = published_tables(trials, 1, np.random.default_rng(0), trim="sd", lean=True)
+    return tables["effects"].set_index("source")
+
+
 def found_by_default(case, trials):
     effects = lag_one(trials)[1]
     wrong = found(effects) & set(absent_sources(case.observer))
@@ -171,7 +176,7 @@ def found_by_default(case, trials):
 
 
 def found_by_both(case, trials):
-    published = estimate(trials, "sheehan2023", trim="sd").effects.set_index("source")
+    published = published_effects(trials)
     theirs = {f"published: {source}": published.p_value[source] < ALPHA for source in SOURCES[1:]}
     return theirs | found_by_default(case, trials)
 
@@ -190,7 +195,7 @@ def covered(case, trials):
 
 
 def compared(case, trials):
-    tables = estimate(trials, by=case.by)
+    tables = hb.analyze(trials, by=case.by)
     rows = tables.moderators if case.moderator else tables.contrasts
     # A response effect shows in the overall one blurred by response noise, so that may truly differ.
     if any(getattr(observer, "response_amplitude", 0) for observer in case.observer.values()):
@@ -220,7 +225,7 @@ def judged(design, trials):
 
 
 def falsely_compared(design, trials):
-    tables = estimate(trials)
+    tables = hb.analyze(trials)
     return {
         "false contrast": any(
             (rows.p_value < ALPHA).any() for rows in (tables.contrasts, tables.moderators) if len(rows)

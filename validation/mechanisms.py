@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 import historybias as hb
-from historybias.history.analysis import estimate
 from historybias.history.source_tests import source_tests
 from historybias.mechanisms.analysis import compare
 from historybias.mechanisms.estimates import condition_tables, parameter_rows, participants_table
@@ -215,8 +214,8 @@ def power(runs):
     """The power of the test of the response, beside that of `analyze` and of the published method."""
     tests = {
         "source test": source_tests,
-        "analyze": lambda trials: estimate(trials).effects,
-        "published": lambda trials: estimate(trials, "sheehan2023").effects,
+        "analyze": lambda trials: hb.analyze(trials).effects,
+        "published": lambda trials: hb.analyze(trials, method="sheehan2023").effects,
     }
     for mechanism, amplitude, noise_sd, trials, rival, rivals_trials in (
         ("integration", 2, 12, 72, "published", 360),

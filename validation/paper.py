@@ -14,7 +14,6 @@ import numpy as np
 
 import historybias as hb
 from historybias.common.parallel import run_jobs
-from historybias.history.analysis import estimate
 from validation.worlds import Circle, Durations, curve, earlier, read, wrap
 
 LEVEL, COVERAGE = "level", "coverage"
@@ -109,7 +108,7 @@ def describing_a_line(world, rng):
 
 def planned(world, rng, truths):
     """`truths` holds the true value of each comparison. Where all are zero, it gives the tests' levels."""
-    found = estimate(
+    found = hb.analyze(
         world(rng), compare=list(truths), assigned=["delay"] * (world.moderated and world.assigned)
     )
     if any(truths.values()):

@@ -7,7 +7,6 @@ from scipy import signal
 
 import historybias as hb
 from historybias.history import design_check
-from historybias.history.analysis import estimate
 from historybias.observers.shapes import dovm
 
 ATTRACTED = hb.CurveObserver(response_amplitude=4, guess_rate=0.05)
@@ -64,11 +63,6 @@ def test_every_row_is_analysed_or_counted():
     assert effects.n_trials["response"] < effects.n_trials["overall"]
     assert effects.n_participants.tolist() == [7, 7, 7]
     assert result.notes == ("Participant 3: left out: responses are unrelated to the stimulus.",)
-
-
-def test_estimate_gives_the_analysis_own_p_values():
-    trials = hb.simulate(ATTRACTED, 8, 150, seed=0)
-    assert estimate(trials).effects.p_value.tolist() == hb.analyze(trials).effects.p_value.tolist()
 
 
 def test_few_participants_speak_only_for_themselves():

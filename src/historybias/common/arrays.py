@@ -10,4 +10,4 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Waves: TypeAlias = NDArray[np.complex128]
 # Simulations work on trials in single precision. Their arrays still go by the names above.
-Precision: TypeAlias = type[np.floating[Any]]
+Precision: TypeAlias = type[Any]

@@ -11,15 +11,14 @@ from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import ALPHA
 from historybias.common.tidy import records
 from historybias.common.wording import listed, plural
-from historybias.history.averages import Cells
-from historybias.history.curves import sines_and_cosines
-from historybias.history.robust.preparation.influence import FEWEST_TRIALS, GUESSING_P, fit_errors
+from historybias.history.robust.preparation.axis import Axis
+from historybias.history.robust.preparation.groups import Groups
+from historybias.history.robust.preparation.influence import FEWEST_TRIALS, fit_errors, unfit
 from historybias.history.robust.preparation.study import require_errors
 from historybias.history.verdict import SOURCES
 from historybias.trials.table import Trials
 
 _TOO_ALIKE = 0.9
-_ROUNDING = 1e-8
 
 
 def robust_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Iterator[str]:
@@ -63,19 +62,15 @@ def published_notes(tables: Mapping[str, pd.DataFrame], trials: Trials) -> Itera
 
 def _unfit_participants(trials: Trials) -> dict[str, Ints]:
     """Those whom the default method would leave out, by the reason. It is an error if that is everyone."""
-    usable, people, space = trials.usable(), trials.codes("participant"), trials.space
-    cells = Cells(usable, people, np.zeros_like(people), 1)
-    errors = space.difference(trials.values("response"), trials.values("stimulus"))[cells.rows]
-    n, enough = np.maximum(cells.counts, 1), cells.counts >= FEWEST_TRIALS
-    sines, cosines = sines_and_cosines(space.phase(errors))
-    # Rayleigh's test.
-    guessing = enough & ((cells.sum(sines) ** 2 + cells.sum(cosines) ** 2) / n < -math.log(GUESSING_P))
-    spread = cells.sum(np.abs(errors - cells.each_trial(cells.sum(errors) / n)))
-    constant = enough & (spread < _ROUNDING * space.per_radian)
-    if enough.any() and np.array_equal(guessing | constant, enough):
+    usable, people = trials.usable(), trials.codes("participant")
+    rows = np.flatnonzero(usable & (np.bincount(people, usable)[people] >= FEWEST_TRIALS))
+    errors = trials.space.difference(trials.values("response"), trials.values("stimulus"))[rows]
+    units = Groups.of(people[rows])
+    guessing, constant = unfit(errors, units, Axis.of(trials))
+    if len(rows) and (guessing | constant).all():
         require_errors(fit_errors(trials))
     faults = {"responses are unrelated to the stimulus": guessing, "the error never varies": constant}
-    return {fault: np.flatnonzero(applies) for fault, applies in faults.items()}
+    return {fault: people[rows[units.firsts[applies]]] for fault, applies in faults.items()}
 
 
 def _on_sequence(trials: Trials) -> list[str]:

@@ -133,7 +133,8 @@ def _once(read: Callable[..., Any]) -> Any:
 class Snapshot(Trials):
     """Trials whose table will not change, so that an analysis reads each column from pandas only once."""
 
-    values, codes, starts, usable = map(_once, (Trials.values, Trials.codes, Trials.starts, Trials.usable))
+    values, codes = _once(Trials.values), _once(Trials.codes)
+    starts, usable = _once(Trials.starts), _once(Trials.usable)
     _neighbours = _once(Trials.neighbours)
 
     @classmethod

@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 import historybias as hb
-from historybias.history.analysis import estimate
 from validation import hard_designs
 from validation import history as validation
 
@@ -85,7 +84,7 @@ def test_intervals_cover(case):
 @pytest.mark.parametrize("design", [{}, {"levels": 6}, {"sequence": "positive"}])
 def test_many_short_sittings_do_not_add_up_to_a_false_source(prior, design):
     trials = hb.simulate(hb.HistoryObserver(prior), 1200, 100, seed=1, **design)
-    effects = estimate(trials).effects.set_index("source")
+    effects = validation.lag_one(trials)[1]
     assert effects.p_value[prior] < 1e-10
     assert effects.p_value["response" if prior == "stimulus" else "stimulus"] > 0.01
 
@@ -103,7 +102,7 @@ def test_many_short_sittings_do_not_add_up_to_a_false_source(prior, design):
 def test_a_large_study_shows_no_bias(design, people):
     """Its standard errors are small enough to show a bias that would mislead an ordinary one."""
     large = replace(design, world=replace(design.world, people=people))
-    effects = estimate(large.trials(0)).effects.set_index("source")
+    effects = validation.lag_one(large.trials(0))[1]
     assert effects.amplitude[list(design.truth)].to_dict() == pytest.approx(design.truth, abs=0.45)
 
 
@@ -122,7 +121,5 @@ def test_a_wandering_bias_goes_to_the_baseline():
 
 def test_half_the_trials_give_the_published_methods_power():
     whole, half = validation.POWER_CASES[:2]
-    published = [
-        estimate(whole.trials(i), "sheehan2023", trim="sd").effects.p_value[2] < 0.05 for i in range(200)
-    ]
+    published = [validation.published_effects(whole.trials(i)).p_value["response"] < 0.05 for i in range(200)]
     assert validation.rates(validation.found_by_default, half, 200)["response"] >= sum(published) / 200

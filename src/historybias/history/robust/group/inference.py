@@ -82,7 +82,7 @@ class Inference:
 
 
 def infer(profile: Profile, family: int = 1, intervals: bool = True) -> Inference:
-    """Equation 13, with Sidak's correction for a `family` of that many tests. Without `intervals`, they are NaN."""
+    """Equation 13, with Sidak's correction for a `family` of that many tests, and `intervals` if wanted."""
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.sqrt(
             np.fmin.reduce((profile.values / profile.errors) ** 2 + profile.scaled_deficits(), axis=1)
@@ -102,7 +102,8 @@ def _interval(profile: Profile, p_value: Floats, alpha: float) -> tuple[Floats, 
     # An unusual width must not be shut out of the interval by the penalty alone.
     eased = profile.deficits - profile.penalties / 2
     deficits = profile.scaled_deficits(eased - eased.min())
-    value, error, plain = profile.values[:, profile.best], profile.error, -stdtrit(profile.df, alpha / 2)
+    value, error = profile.values[:, profile.best], profile.error
+    plain = np.asarray(-stdtrit(profile.df, alpha / 2), float)
     price = _critical(plain, alpha, profile.df, profile.length) - plain
     ends = np.zeros((2, len(value)))
     for _ in range(3):

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from historybias.common.arrays import Bools, Floats, Ints
 
-# Lets a smoother's terms repeat each other. It must stand clear of the rounding in their products.
-_RIDGES = {np.float64: 1e-9, np.float32: 1e-5}
+_RIDGE = 1e-9  # Lets a smoother's terms repeat each other.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +103,9 @@ class Smoother:
         """Each group uses its own count of the first columns of `terms`."""
         used = np.arange(terms.shape[1]) < counts[:, None]
         used = used[:, :, None] & used[:, None, :]
-        products = groups.products(terms, terms) * used
-        ridge = _RIDGES[terms.dtype.type] * groups.sizes[:, None, None] * np.eye(terms.shape[1])
+        precise = terms.astype(np.float64, copy=False)
+        products = groups.products(precise, precise) * used
+        ridge = _RIDGE * groups.sizes[:, None, None] * np.eye(terms.shape[1])
         inverses = np.linalg.inv(products + ridge) * used
         return cls(groups, terms, inverses, (inverses * products).sum(axis=(1, 2)))
 

@@ -119,9 +119,9 @@ def fit_errors(
     variance, fitted = np.zeros(len(trials)), np.bincount(people[rows], minlength=n_people)
     units = Groups.of(unit[rows])
     errors = errors[rows]
-    constant = units.sum(np.abs(errors - units.each_row(errors[units.firsts]))) < _ROUNDING * axis.span
+    guessing, constant = unfit(errors, units, axis)
     weight[rows] = units.each_row(constant)
-    kept = units.each_row(~constant & ~_only_guesses(errors, units, axis))
+    kept = units.each_row(~guessing & ~constant)
     rows, errors = rows[kept], errors[kept].astype(precision)
 
     units = Groups.of(unit[rows])
@@ -212,11 +212,12 @@ def _centres(errors: Floats, units: Groups, axis: Axis) -> Floats:
     return np.asarray(mean + units.median(axis.space.wrap(errors - units.each_row(mean))))
 
 
-def _only_guesses(errors: Floats, units: Groups, axis: Axis) -> Bools:
-    """Which units' errors pass as uniform round the circle, by Rayleigh's test."""
+def unfit(errors: Floats, units: Groups, axis: Axis) -> tuple[Bools, Bools]:
+    """Which units' errors pass as uniform round the circle, by Rayleigh's test, and which never vary."""
+    constant = units.sum(np.abs(errors - units.each_row(errors[units.firsts]))) < _ROUNDING * axis.span
     if not axis.space.circular:
-        return np.zeros(len(units.sizes), dtype=bool)
-    return np.asarray(np.abs(_resultants(errors, units, axis)) ** 2 / units.sizes < -math.log(GUESSING_P))
+        return np.zeros_like(constant), constant
+    return np.abs(_resultants(errors, units, axis)) ** 2 / units.sizes < -math.log(GUESSING_P), constant
 
 
 def _response_step(trials: Trials, rows: Ints) -> float:

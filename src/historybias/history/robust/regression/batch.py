@@ -76,7 +76,7 @@ class Batch:
 
     def weighted(self, values: Floats, weights: Floats) -> Floats:
         """Each row of `values` times its unit's weight."""
-        return values * self.units.each_row(weights.astype(values.dtype))[:, None]
+        return np.asarray(values * self.units.each_row(weights.astype(values.dtype))[:, None])
 
     @cached_property
     def people(self) -> Ints:

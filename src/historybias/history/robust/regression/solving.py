@@ -169,7 +169,7 @@ def _modulated_pull(batch: Batch, source: str) -> Term:
     """
     study, timeline, series = batch.study, batch.sources.timeline, batch.sources.whole[source]
     paired, ring = timeline.earlier(1, 1), timeline.ring(NEAR, 1)
-    weights = ratio(*(batch.pairs(series, window).sum(axis=0) for window in (paired, ring)), otherwise=0.0)
+    weights = ratio(batch.pairs(series, paired).sum(axis=0), batch.pairs(series, ring).sum(axis=0), 0.0)
     along = study.axis.smooth_terms(batch.sources.phases["stimulus"][batch.rows], 2)[:, 1:]
     basis = study.basis.first(MODULATED_CURVES)
 
@@ -260,7 +260,7 @@ def _residual(influence: Floats, curves: Floats, cells: Groups) -> Floats:
     affordable = cells.sizes > 4 * curves.shape[1]
     fit = Smoother.of(cells, curves, affordable * curves.shape[1])
     scale = np.sqrt(1 - fit.ranks / cells.sizes).astype(influence.dtype)
-    return (influence - fit.fitted(influence)) / cells.each_row(scale)
+    return np.asarray((influence - fit.fitted(influence)) / cells.each_row(scale))
 
 
 def _information(term: Term) -> float:
