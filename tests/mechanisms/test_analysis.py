@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import historybias as hb
 from historybias.cli import main
 from historybias.fitting.fit import maximise
 from historybias.history.source_tests import source_tests
 from historybias.mechanisms.analysis import compare
+from historybias.mechanisms.estimates import parameter_rows
 from historybias.mechanisms.likelihood import study_likelihood
 from tests.observers.history.test_mechanisms import WINDOW
 from validation.mechanisms import colours
@@ -93,6 +95,48 @@ def test_a_users_own_mechanism_is_fitted_and_simulated():
     assert fit.observer(own=WINDOW).own == pytest.approx(truth, rel=0.2)
     with pytest.raises(hb.InputError, match="Give it again"):
         fit.observer()
+
+
+def test_a_users_own_mechanism_that_repels_is_not_said_to_attract():
+    either_way = hb.Mechanism("window", WINDOW.report, {"weight": (-0.5, 0.5), "reach": (5, 60)})
+    trials = study(either_way, "stimulus", participants=8, own={"weight": -0.3, "reach": 20})
+    fit = hb.fit_history(trials, either_way, 0, toward="stimulus")
+    assert "window, away from the previous stimulus" in fit.verdict
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "widths", "within"), [("integration", (1, 8), 0.15), ("bayesian", (0.5, 12), 0.35)]
+)
+def test_intervals_are_as_wide_as_refitting_without_each_participant_makes_them(mechanism, widths, within):
+    # Under a wrong model, the scores' outer product gives margins of 0.6 and 0.16 times these.
+    observers = {str(width): hb.MechanismObserver(amplitude=4, width=width, **PEOPLE) for width in widths}
+    trials = replace(hb.simulate(observers, 5, 600, 0, between=True), factors={})
+    compared = compare(trials, mechanism, "response", "none")
+    fitted, fit = compared.fits[1], compared.fits[1].fit
+    refits = [
+        maximise(fit.likelihood.only(np.delete(np.arange(10), out)), fit.point[None]).point[0, -1]
+        for out in range(10)
+    ]
+    row = parameter_rows(fitted, compared.study, standing=False)[1]
+    margin = np.ptp(fit.layout.encode(np.array([[row["ci_low"]], [row["ci_high"]]]))[:, -1]) / 2
+    assert margin == pytest.approx(stats.t.ppf(0.975, 9) * 3 * np.std(refits), rel=within)
+
+
+def test_the_interval_of_a_width_allows_for_strengths_that_differ():
+    trials = study("integration", participants=150, trials=360, amplitude=3, width=3, amplitude_spread=0.6)
+    compared = compare(trials, "integration", "response", "none")
+    plain, careful = (parameter_rows(compared.fits[1], compared.study, one)[1] for one in (False, True))
+    assert careful["ci_low"] < 3 < plain["ci_low"]
+
+
+def test_a_small_groups_interval_has_its_own_degrees_of_freedom():
+    trials = study("shift", participants=12, amplitude=5)
+    groups = np.array(["alone", "pair", "pair", *["rest"] * 9])[trials.codes("participant")]
+    table = trials.table.assign(condition=pd.Categorical(groups))
+    grouped = replace(trials, table=table, factors={"group": "condition"})
+    levels = hb.fit_history(grouped, "shift", 0, toward="response", extras="none").conditions
+    alone, pair, rest = levels.ci_high - levels.ci_low
+    assert np.isnan(alone) and pair > 5 * rest
 
 
 def test_the_fitted_observer_is_like_the_true_one(fit):

@@ -89,21 +89,22 @@ def fit_history(
     names = list(dict.fromkeys(listed(vary) or conclusion.best.model.parameters[:1]))
     varied = next(fit for fit in [conclusion.best, *ranked] if set(names) <= set(fit.model.parameters))
     conditions, contrasts = condition_tables(varied, study, names)
+    standing = [fit.model for fit in (conclusion.best, *conclusion.contenders)]
     participants = participants_table(conclusion.best, study)
     unfitted = np.ones(len(trials), dtype=bool)
     unfitted[study.rows] = False
     tables = {
         "comparison": comparison.reset_index(drop=True).join(pd.DataFrame(checks)),
         "tests": tests,
-        "parameters": pd.DataFrame([row for fit in ranked for row in parameter_rows(fit, study)]),
+        "parameters": pd.DataFrame(
+            [row for fit in ranked for row in parameter_rows(fit, study, fit.model in standing)]
+        ),
         "participants": participants,
         "conditions": conditions,
         "contrasts": contrasts,
         **predictions.tables(drawn),
         "quality": quality,
-        "left_out": trials.left_out(
-            {"no stimulus": np.isnan(trials.values("stimulus")), "participant not fitted": unfitted}
-        ),
+        "left_out": trials.left_out({"participant not fitted": unfitted}),
     }
     settings: dict[str, Any] = {
         "models": [fit.model.name for fit in fits],
@@ -115,7 +116,7 @@ def fit_history(
         "data": trials.record(),
     }
     return MechanismResult(
-        verdict=verdict(fits, conclusion, tables, trials.space.difference_unit),
+        verdict=verdict(fits, conclusion, tables, study),
         notes=tuple(notes(tables, settings["data"].get("criteria", []))),
         settings=settings,
         seed=seed,

@@ -30,9 +30,15 @@ class ModelFit:
 
     @property
     def values(self) -> dict[str, float]:
-        return dict(
-            zip((slot.parameter for slot in self.fit.layout.slots), self.fit.values[0].tolist(), strict=True)
-        )
+        names = [slot.parameter for slot in self.fit.layout.slots]
+        return dict(zip(names, self.fit.values[0].tolist(), strict=True))
+
+    def repels(self, study: Described) -> bool:
+        """Whether the fitted pull, where it is largest, leads away from the past."""
+        axis = study.situation.axis
+        distances = axis.span * np.linspace(0, 0.49, 100)
+        pull = self.model.mechanism.pull(distances, study.typical_noise, self.values, axis)
+        return bool(pull[np.abs(pull).argmax()] < 0)
 
 
 def fit_models(

@@ -9,6 +9,7 @@ from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS
 from historybias.common.wording import counted, listed
 from historybias.mechanisms.comparison import Conclusion, beats
 from historybias.mechanisms.fits import ModelFit
+from historybias.mechanisms.noise import Described
 from historybias.results import display
 
 MEANINGS = {
@@ -30,7 +31,7 @@ _LENGTHS = ("amplitude", "repulsion", "prior_sd", "drift_sd")
 
 
 def verdict(
-    fits: Sequence[ModelFit], conclusion: Conclusion, tables: Mapping[str, pd.DataFrame], unit: str
+    fits: Sequence[ModelFit], conclusion: Conclusion, tables: Mapping[str, pd.DataFrame], study: Described
 ) -> str:
     """The mechanism, or those that cannot be told apart; then the source, adequacy and conditions."""
     tests = ", ".join(
@@ -42,15 +43,13 @@ def verdict(
     on_sources = f"Tests that trust no mechanism find {found} ({tests}; each needs p < {ALPHA / 2})."
     if not conclusion.contenders:
         return f"No mechanism is named. {on_sources} {_why_none(fits[0], conclusion)}".strip()
-    sentences = [_on_mechanism(conclusion, len({fit.model.mechanism for fit in fits}) - 1), on_sources]
-    if idle := [
-        extra for extra in conclusion.contenders[0].model.extras if extra not in conclusion.best.model.extras
-    ]:
-        sentences.insert(
-            1, f"Adding {' and '.join(EXTRA_MEANINGS[extra] for extra in idle)} does not reliably help."
-        )
-    sentences += [_on_adequacy(conclusion, tables["comparison"]), *_on_contrasts(tables["contrasts"], unit)]
-    return " ".join(sentences)
+    rivals = len({fit.model.mechanism for fit in fits}) - 1
+    sentences = [_on_mechanism(conclusion, rivals, conclusion.best.repels(study))]
+    leader, best = conclusion.contenders[0].model, conclusion.best.model
+    if idle := [EXTRA_MEANINGS[extra] for extra in leader.extras if extra not in best.extras]:
+        sentences.append(f"Adding {' and '.join(idle)} does not reliably help.")
+    sentences += [on_sources, _on_adequacy(conclusion, tables["comparison"])]
+    return " ".join(sentences + _on_contrasts(tables["contrasts"], study.trials.space.difference_unit))
 
 
 def notes(tables: Mapping[str, pd.DataFrame], criteria: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -89,10 +88,10 @@ def _why_none(none: ModelFit, conclusion: Conclusion) -> str:
     )
 
 
-def _on_mechanism(conclusion: Conclusion, rivals: int) -> str:
+def _on_mechanism(conclusion: Conclusion, rivals: int, repels: bool) -> str:
     model = conclusion.best.model
     name = model.mechanism.name
-    direction = "away from" if conclusion.best.values.get("amplitude", 1) < 0 else "toward"
+    direction = "away from" if repels else "toward"
     added = " and ".join(EXTRA_MEANINGS[extra] for extra in model.extras)
     source = f"{direction} the previous {model.source}" + f", with {added}" * bool(added)
     if conclusion.mechanism is None:
