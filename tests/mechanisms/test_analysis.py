@@ -89,17 +89,17 @@ def test_kalman_on_a_log_scale():
 
 def test_a_users_own_mechanism_is_fitted_and_simulated():
     truth = {"weight": 0.4, "reach": 20}
-    fit = hb.fit_history(study(WINDOW, own=truth), [WINDOW, "shift"], 0, extras="none")
+    fit = hb.fit_history(study(WINDOW, extra=truth), [WINDOW, "shift"], 0, extras="none")
     assert fit.mechanism == "window"
     assert_recovered(fit, fit.best, truth)
-    assert fit.observer(own=WINDOW).own == pytest.approx(truth, rel=0.2)
+    assert fit.observer(mechanism=WINDOW).extra == pytest.approx(truth, rel=0.2)
     with pytest.raises(hb.InputError, match="Give it again"):
         fit.observer()
 
 
 def test_a_users_own_mechanism_that_repels_is_not_said_to_attract():
     either_way = hb.Mechanism("window", WINDOW.report, {"weight": (-0.5, 0.5), "reach": (5, 60)})
-    trials = study(either_way, "stimulus", participants=8, own={"weight": -0.3, "reach": 20})
+    trials = study(either_way, "stimulus", participants=8, extra={"weight": -0.3, "reach": 20})
     fit = hb.fit_history(trials, either_way, 0, toward="stimulus")
     assert "window, away from the previous stimulus" in fit.verdict
 
@@ -228,7 +228,7 @@ def test_responses_that_cluster_on_categories_do_not_seem_to_pull():
 def test_mechanisms_that_predict_alike_are_not_told_apart():
     twin = hb.Mechanism("twin", WINDOW.report, {"weight": (0, 0.9), "reach": (4, 70)})
     fit = hb.fit_history(
-        study(WINDOW, own={"weight": 0.4, "reach": 20}), [WINDOW, twin, "swap"], 0, extras="none"
+        study(WINDOW, extra={"weight": 0.4, "reach": 20}), [WINDOW, twin, "swap"], 0, extras="none"
     )
     assert (fit.mechanism, set(fit.contenders)) == (None, {"window", "twin"})
     assert "cannot tell" in fit.verdict

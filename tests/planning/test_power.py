@@ -145,8 +145,14 @@ def test_a_model_chosen_beforehand_is_planned_with():
     )
 
 
+def test_a_number_of_levels_spans_the_range_of_a_linear_pilot():
+    pilot = hb.simulate(hb.CurveObserver(), 3, 100, 0, period="linear", stimulus_range=(10, 50), levels=9)
+    result = hb.power(hb.CurveObserver(0, 1), 6, 80, pilot=pilot, levels=5, experiments=1, **QUICK)
+    assert result.settings["design"]["stimulus_range"] == [10, 50]
+
+
 def test_only_a_clear_pull_tells_mechanisms_apart(tmp_path):
-    observer = hb.MechanismObserver(WINDOW, own={"weight": 0.4, "reach": 25})
+    observer = hb.MechanismObserver(WINDOW, extra={"weight": 0.4, "reach": 25})
     analysis = {"mechanisms": "shift", "toward": "response", "extras": "none"}
     options = {"method": "mechanisms", "analysis": analysis, "experiments": 3, **QUICK}
     result = hb.power(observer, 10, 300, vary={"weight": [0.02, 0.5]}, **options)

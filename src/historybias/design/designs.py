@@ -13,7 +13,7 @@ from historybias.common.errors import InputError
 from historybias.common.options import one_of, whole_number
 from historybias.design.presets import ORIENTATION, PRESETS
 from historybias.design.sequences import draw_stimuli, evenly
-from historybias.design.templates import numbered, read_template, repeat_template
+from historybias.design.templates import as_schedule, numbered, read_template, repeat_template
 from historybias.trials.assemble import MAX_PARTICIPANTS
 from historybias.trials.cells import natural_order
 from historybias.trials.sheet import MAX_ROWS
@@ -25,7 +25,7 @@ _USUAL_PARTICIPANTS, _USUAL_TRIALS = 30, 360
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """An experiment of any size. `simulate` describes the arguments of `of`."""
+    """An experiment of any size. `simulate` describes the fields, and the arguments of `of`."""
 
     space: Space
     sequence: str = "uniform"
@@ -42,30 +42,22 @@ class Design:
         period: float | str | None = None,
         log: bool = False,
         unit: str | None = None,
-        sequence: str | Sequence[float] = "uniform",
-        levels: int | Sequence[float] | None = None,
-        stimulus_range: Sequence[float] | None = None,
-        blocks: int = 1,
-        between: bool = False,
-        preset: str | None = None,
         schedule: Any = None,
+        **options: Any,
     ) -> Self:
+        """Read the feature, and any `schedule` or list of stimuli. The other `options` are fields."""
         if isinstance(schedule, Trials) and period is None:
             space = schedule.space
         else:
             space = Space.parse(180 if period is None else period, log, unit)
-        if not isinstance(sequence, str):
-            if schedule is not None or np.ndim(sequence) != 1:
+        if not isinstance(options.get("sequence", ""), str):
+            if schedule is not None or np.ndim(options["sequence"]) != 1:
                 raise InputError(
                     "Give sequence as a name or as one list of stimuli, and that with no schedule."
                 )
-            schedule, sequence = pd.DataFrame({"stimulus": np.asarray(sequence)}), "uniform"
-            schedule["block"] = (
-                np.arange(len(schedule)) * whole_number("blocks", blocks, 1) // max(len(schedule), 1)
-            )
-            schedule, blocks = schedule.drop(columns="block") if blocks == 1 else schedule, 1
+            schedule = as_schedule(options.pop("sequence"), options.pop("blocks", 1))
         template = schedule if isinstance(schedule, Trials | None) else read_template(schedule, space)
-        return cls(space, sequence, levels, stimulus_range, blocks, bool(between), preset, template)
+        return cls(space, template=template, **options)
 
     def __post_init__(self) -> None:
         if self.template is not None:
@@ -100,9 +92,8 @@ class Design:
         self, participants: int, trials: int, conditions: Sequence[str], rng: np.random.Generator
     ) -> Trials:
         """Trials with no responses. `conditions` are assigned, unless the design has its own."""
-        has_own = self.preset is not None or (
-            self.template is not None and "condition" in self.template.table
-        )
+        listed = self.template is not None and "condition" in self.template.table
+        has_own = listed or self.preset is not None
         if self.between and (has_own or len(conditions) < 2):
             raise InputError(
                 "between needs two or more conditions, and no preset or schedule that has its own."
@@ -121,9 +112,8 @@ class Design:
             who = table["participant"].cat.codes.to_numpy(np.int64)
             codes = who // participants
             if not self.between:
-                codes = evenly(len(labels), (people, trials), rng)[
-                    np.arange(trials) < np.bincount(who)[:, None]
-                ]
+                shown = np.arange(trials) < np.bincount(who)[:, None]  # Lists may differ in length.
+                codes = evenly(len(labels), (people, trials), rng)[shown]
             table["condition"] = pd.Categorical.from_codes(codes, labels).remove_unused_categories()
         return Trials(table, self.space, order_fault=order_fault)
 

@@ -77,7 +77,16 @@ def schedule(
     >>> hb.schedule(participants=2, trials=360, seed=0, sequence="balanced").shape
     (720, 3)
     """
-    design = Design.of(period, log, None, sequence, levels, stimulus_range, blocks, between, preset)
+    design = Design.of(
+        period,
+        log,
+        sequence=sequence,
+        levels=levels,
+        stimulus_range=stimulus_range,
+        blocks=blocks,
+        between=between,
+        preset=preset,
+    )
     if preset and conditions:
         raise InputError(f"The preset {preset!r} has its own conditions. Leave out conditions.")
     seed = resolve_seed(seed)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from historybias.common.errors import InputError
+from historybias.common.options import whole_number
 from historybias.trials.formats import file_sheets
 from historybias.trials.read import read_trials
 from historybias.trials.sources import find_files, reading
@@ -24,6 +26,14 @@ _COLUMNS = {
     "condition": "condition",
     "boundary": "boundary",
 }
+
+
+def as_schedule(stimuli: ArrayLike, blocks: int) -> pd.DataFrame:
+    """One list of stimuli, cut into equal blocks."""
+    schedule = pd.DataFrame({"stimulus": np.asarray(stimuli)})
+    if whole_number("blocks", blocks, 1) > 1:
+        schedule["block"] = np.arange(len(schedule)) * blocks // max(len(schedule), 1)
+    return schedule
 
 
 def read_template(schedule: Any, space: Space) -> Trials:

@@ -17,7 +17,7 @@ from historybias.fitting.fit import maximise_each
 from historybias.fitting.likelihood import Rows, TrialLikelihood
 from historybias.fitting.parameters import PARTICIPANT, Layout, Parameter, rate
 from historybias.observers.history.mechanisms import Axis
-from historybias.observers.history.model import SOURCES, Situation, distances_to, guess_density
+from historybias.observers.history.model import SOURCES, Situation, distances_to, errors_of, guess_density
 from historybias.observers.history.noise import noise_density
 from historybias.trials.table import Trials
 
@@ -84,8 +84,8 @@ def _places(participant: Ints) -> tuple[Ints, Ints]:
 
 def describe(trials: Trials, lags: int) -> tuple[Described, pd.DataFrame]:
     """Fit every participant who can be fitted. The table has a row for all, with a `note` on the others."""
-    axis, who, errors = Axis.of(trials), trials.codes("participant"), _errors(trials)
-    usable = np.flatnonzero(trials.usable() & ~np.isnan(errors))
+    axis, who, errors = Axis.of(trials), trials.codes("participant"), errors_of(trials)
+    usable = np.flatnonzero(trials.usable())
     own_rows = np.split(usable, np.searchsorted(usable, trials.starts()[1:-1]))
     to_previous = distances_to("stimulus", trials, 1)[0]
     notes = [_fault(errors[rows], to_previous[rows], axis) for rows in own_rows]
@@ -106,7 +106,7 @@ def describe(trials: Trials, lags: int) -> tuple[Described, pd.DataFrame]:
 
 def _fit(trials: Trials, rows: Ints, participant: Ints, unit: Ints, count: Ints, lags: int) -> Described:
     """`count` is the number of trials by which each one's participant is given more or fewer terms."""
-    axis, errors = Axis.of(trials), _errors(trials)[rows]
+    axis, errors = Axis.of(trials), errors_of(trials)[rows]
     stimuli = trials.space.position(trials.values("stimulus"))[rows]
     conditions = [_indicators(trials, column)[rows] for column in trials.factors.values()]
     indicators = np.hstack([np.empty((len(rows), 0)), *conditions])
@@ -147,10 +147,6 @@ def _partly_pooled(noise_sd: Floats, participant: Ints, common: Floats, terms: I
         share = ratio(chance, chance + max(float(np.mean(part**2 - chance)), 0), 0.0)
         logs -= np.clip(share * part, -3 * np.sqrt(chance), 3 * np.sqrt(chance))
     return np.exp(logs)
-
-
-def _errors(trials: Trials) -> Floats:
-    return trials.space.difference(trials.values("response"), trials.values("stimulus"))
 
 
 def _indicators(trials: Trials, column: str) -> Floats:

@@ -76,11 +76,11 @@ class MechanismResult(Result):
     conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
     contrasts: pd.DataFrame = field(default_factory=pd.DataFrame)
 
-    def observer(self, model: str | None = None, own: "Mechanism | None" = None) -> "MechanismObserver":
+    def observer(self, model: str | None = None, mechanism: "Mechanism | None" = None) -> "MechanismObserver":
         """A fitted `model`, by default the best, as an observer for `simulate` and `power`.
 
         It has the participants' typical noise, guess rate and spread, but no stimulus-specific bias.
-        A result keeps no code, so for a mechanism of your `own`, give that again.
+        A result keeps no code, so if the `mechanism` is your own, give that again.
         """
         from historybias.observers.history.mechanisms import BUILT_IN
         from historybias.observers.history.mechanistic import MechanismObserver
@@ -89,23 +89,24 @@ class MechanismResult(Result):
         one_of("model", model, self.comparison["model"])
         rows = self.parameters[self.parameters["model"] == model]
         name, source = rows.iloc[0][["mechanism", "source"]]
-        if name not in BUILT_IN and getattr(own, "name", None) != name:
-            raise InputError(f"{name!r} is a mechanism of your own. Give it again, as own=.")
         values = dict(zip(rows["parameter"], rows["value"], strict=True))
-        log_noise, guesses = (
-            np.log(self.quality["noise_sd"].dropna().to_numpy()),
-            self.quality["guess_rate"].mean(),
-        )
-        odds = values.pop("guess_odds") * guesses / (1 - guesses)
-        mine = own if name not in BUILT_IN else None
+        if name in BUILT_IN:
+            chosen, extra = name, {}
+        elif mechanism is not None and getattr(mechanism, "name", None) == name:
+            chosen, extra = mechanism, {key: values.pop(key) for key in mechanism.parameters}
+        else:
+            raise InputError(f"{name!r} is a mechanism of your own. Give it again, as mechanism=.")
+        log_noise = np.log(self.quality["noise_sd"].dropna().to_numpy())
+        guess_rate = self.quality["guess_rate"].mean()
+        odds = values.pop("guess_odds") * guess_rate / (1 - guess_rate)
         return MechanismObserver(
-            mine or name,
+            chosen,
             "response" if name == "none" else source,
             noise_sd=values.pop("noise_scale") * np.exp(log_noise.mean()),
             noise_spread=min(log_noise.std(), 2),
             guess_rate=odds / (1 + odds),
             amplitude_spread=self.settings["strength_sd"] if model == self.best else 0.0,
-            own={key: values.pop(key) for key in (mine.parameters if mine else ())},
+            extra=extra,
             **values,
         )
 

@@ -64,15 +64,15 @@ def changed(observer: Observers, values: Mapping[str, Any]) -> Observers:
                 f"{full_name} names the condition {condition!r}, but there is none of that name."
             )
         for label in [condition] if condition else named:
-            own = changes[label].get("own", getattr(named[label], "own", {}))
-            known = [*(item.name for item in fields(named[label])), *own]
+            extra = changes[label].get("extra", getattr(named[label], "extra", {}))
+            known = [*(item.name for item in fields(named[label])), *extra]
             if name not in known:
                 nearest = ", ".join(get_close_matches(name, known, cutoff=0))
                 raise InputError(
                     f"A {type(named[label]).__name__} has no {name!r}. The nearest names are {nearest}."
                 )
             change = {name: values[full_name]}
-            changes[label] |= {"own": own | change} if name in own else change
+            changes[label] |= {"extra": extra | change} if name in extra else change
     observers = {label: replace(item, **changes[label]) for label, item in named.items()}
     return observers.get("", observers)  # type: ignore[no-any-return]
 

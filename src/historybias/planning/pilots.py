@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from historybias.common.errors import InputError
 from historybias.common.stats import true_sd
 from historybias.history.analysis import analyze
@@ -28,8 +30,8 @@ def matched(observer: Observers, trials: Trials) -> Observers:
 def design_like(trials: Trials, design: Mapping[str, Any]) -> dict[str, Any]:
     """The options of a design, with the pilot's feature and range wherever they give none."""
     taken: dict[str, Any] = dict(trials.space.settings())
-    has_stimuli = any(design.get(name) is not None for name in ("levels", "stimulus_range", "schedule"))
-    if not (trials.space.circular or has_stimuli) and isinstance(design.get("sequence", ""), str):
+    lists_stimuli = any(np.ndim(design.get(name, 0)) for name in ("levels", "sequence"))
+    if not (trials.space.circular or lists_stimuli) and design.get("schedule") is None:
         stimuli = trials.values("stimulus")
         taken["stimulus_range"] = (float(stimuli.min()), float(stimuli.max()))
     return taken | {name: value for name, value in design.items() if value is not None}

@@ -1,6 +1,5 @@
 """How many participants and trials an experiment needs."""
 
-import inspect
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -24,10 +23,12 @@ from historybias.planning.questions import EffectSizeQuestion, Question, choose_
 from historybias.planning.result import PowerResult
 from historybias.planning.runner import Runner
 from historybias.planning.search import Outcome, Search
+from historybias.planning.simulation import simulate
 from historybias.planning.verdict import PILOT_NOTE, USUAL_TARGET, notes, verdict
 from historybias.trials.table import Trials
 
 _MOST_RUNS, _MOST_RUNS_IN_ALL = 1_000_000, 4_000_000  # The second is the largest grid, at the usual number.
+_OF_THE_DESIGN = tuple(simulate.__kwdefaults__ or ())
 
 
 def power(
@@ -106,7 +107,7 @@ def power(
     >>> hb.power(hb.CurveObserver(response_amplitude=2), participants=[10, 20], trials=360, seed=0).summary
     """
     for name in design:
-        one_of("An option of the design", name, inspect.signature(Design.of).parameters)
+        one_of("An option of the design", name, _OF_THE_DESIGN)
     for name, value in (("vary", vary), ("analysis", analysis)):
         if not isinstance(value, Mapping | None):
             raise InputError(f"{name} is {value!r}. Give a dict, by name.")
@@ -140,10 +141,9 @@ def power(
                 searches = [Search(runner, cell, solve, test, target, runs) for cell in starts]
                 answers = [search.solve() for search in searches]
                 tried = [search.tried[size] for search in searches for size in sorted(search.tried)]
-                if any(
-                    one.cell.keys()[solve] == s.sizes[0] for one, s in zip(answers, searches, strict=True)
-                ):
-                    said.append(f"The search tries no fewer than {searches[0].sizes[0]} {solve}.")
+                fewest = searches[0].sizes[0]
+                if any(one.cell.keys()[solve] == fewest for one in answers):
+                    said.append(f"The search tries no fewer than {fewest} {solve}.")
             else:
                 chances = runner.chances([cell.experiment for cell in cells], runs)
                 tried = answers = [Outcome(cell, runs, one) for cell, one in zip(cells, chances, strict=True)]
@@ -166,10 +166,8 @@ def power(
         "solve": solve,
         "target": target if solve else None,
     }
-    table, solutions = (
-        pd.DataFrame([_row(one, name) for one in tried for name in one.chances]),
-        pd.DataFrame(),
-    )
+    table = pd.DataFrame([_row(one, name) for one in tried for name in one.chances])
+    solutions = pd.DataFrame()
     if solve:
         solutions = pd.DataFrame([_row(one, test) for one in answers])
         solutions.insert(len(solutions.columns) - 1, "reached", solutions["power"] >= target)
@@ -198,11 +196,9 @@ def _has_own_code(cell: Cell, question: Question) -> bool:
 
 def _named(option: Any) -> Any:
     """An option as JSON values: a user's own mechanism goes by its name."""
-    return (
-        [_named(part) for part in option]
-        if isinstance(option, list | tuple)
-        else getattr(option, "name", option)
-    )
+    if isinstance(option, list | tuple):
+        return [_named(part) for part in option]
+    return getattr(option, "name", option)
 
 
 def _runs(question: Question, asked: int | None, designs: int) -> int:

@@ -69,7 +69,18 @@ def simulate(
     >>> hb.simulate(hb.HistoryObserver(prior="response"), participants=30, trials=360, seed=0)
     <Trials: 10,800 trials, 30 participants, period 180>
     """
-    design = Design.of(period, log, unit, sequence, levels, stimulus_range, blocks, between, preset, schedule)
+    design = Design.of(
+        period,
+        log,
+        unit,
+        schedule,
+        sequence=sequence,
+        levels=levels,
+        stimulus_range=stimulus_range,
+        blocks=blocks,
+        between=between,
+        preset=preset,
+    )
     experiment = Experiment.of(observer, design, participants, trials)
     seed = resolve_seed(seed)
     return replace(experiment.run(seed), settings=experiment.settings() | {"seed": seed})

@@ -37,7 +37,7 @@ HALFWAY = hb.Mechanism(
         ("bayesian", "stimulus", PRIOR | {"early_share": 0.6, "fade": 0.4}),
         ("bayesian-peak", "stimulus", PRIOR),
         ("swap", "response", SWAPS),
-        (WINDOW, "response", {"own": {"weight": 0.4, "reach": 25}}),
+        (WINDOW, "response", {"extra": {"weight": 0.4, "reach": 25}}),
     ],
 )
 def test_likelihood_matches_simulation_on_a_circle(mechanism, source, parameters):
@@ -67,7 +67,7 @@ def test_likelihood_matches_simulation_on_a_line(mechanism, parameters, log):
 @pytest.mark.parametrize(
     "observer",
     [
-        hb.MechanismObserver(HALFWAY, "stimulus", own={"weight": 0.3}),
+        hb.MechanismObserver(HALFWAY, "stimulus", extra={"weight": 0.3}),
         hb.MechanismObserver("bayesian-peak", "stimulus", p_stable=0.95, prior_sd=6),
         hb.MechanismObserver("integration", "stimulus", amplitude=-8, width=6),
     ],
@@ -123,6 +123,19 @@ def test_kalman_is_the_textbook_filter_once_it_has_settled():
     assert trials.values("response")[-1] == pytest.approx(estimate, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("parameters", "name", "sources"),
+    [
+        ({}, "none", set()),
+        ({"repulsion": 2}, "shift", {"stimulus"}),
+        ({"swap_rate": 0.1}, "swap", {"response"}),
+    ],
+)
+def test_with_no_pull_the_extras_name_the_mechanism(parameters, name, sources):
+    observer = hb.MechanismObserver("integration", amplitude=0, **parameters)
+    assert (observer.mechanism_name, observer.sources) == (name, sources)
+
+
 def test_shift_is_the_curve_observer():
     habits = {"noise_sd": 0, "cardinal_bias": 6, "width": 2}
     shift = hb.MechanismObserver("shift", amplitude=4, repulsion=1, repulsion_width=2, **habits)
@@ -138,7 +151,7 @@ def test_shift_is_the_curve_observer():
         (lambda: hb.MechanismObserver("bayes"), "mechanism is 'bayes'"),
         (lambda: hb.MechanismObserver("bayesian", amplitude=3), "has no amplitude"),
         (lambda: hb.MechanismObserver("swap", fade=0.5), "has no fade"),
-        (lambda: hb.MechanismObserver(WINDOW, own={"weight": 1}), r"needs \['reach', 'weight'\]"),
+        (lambda: hb.MechanismObserver(WINDOW, extra={"weight": 1}), r"needs \['reach', 'weight'\]"),
         (lambda: hb.simulate(hb.MechanismObserver("kalman")), "needs a linear feature"),
         (lambda: hb.Mechanism("shift", window, {}), "a name of its own"),
         (lambda: hb.Mechanism("mine", window, {"weight": (0, 1)}), "must take"),

@@ -10,7 +10,7 @@ from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
 from historybias.observers.history.mechanisms import BUILT_IN, Axis
-from historybias.observers.history.model import SOURCES, HistoryModel, Situation, distances_to
+from historybias.observers.history.model import SOURCES, HistoryModel, Situation, distances_to, errors_of
 from historybias.observers.history.recurrence import in_time_order, or_zero
 from historybias.observers.history.session import Session
 from historybias.observers.history.tables import PeakTable, von_mises_noise
@@ -77,9 +77,7 @@ class HistoryObserver(Observer):
     def log_likelihood(self, trials: Trials) -> Floats:
         """Each trial's log density, given those before it, for a participant of average traits."""
         session, axis, unit = self._average_session(trials), Axis.of(trials), trials.space.per_radian
-        errors = np.where(
-            trials.usable(), trials.space.difference(*map(trials.values, SOURCES[::-1])), np.nan
-        )
+        errors = np.where(trials.usable(), errors_of(trials), np.nan)
         prior = _CONCENTRATION * self.kappa
         sensory = session.full(prior * session.precision())
         pasts = [distances_to(source, trials, 1) for source in SOURCES]
@@ -107,7 +105,8 @@ class HistoryObserver(Observer):
         samples: Floats = session.stimuli + session.bias() + von_mises_noise(sensory, session.rng)
         if np.count_nonzero(repulsion := session.size("repulsion")):
             samples -= strength * repulsion * dovm(session.stimulus_distance(), 1.0)
-        attends = session.lapse(samples, session.trait("guess_rate"), session.trait("missing_rate"))
+        lapsed = session.lapse(samples, session.trait("guess_rate"), session.trait("missing_rate"))
+        attends = session.follows & ~lapsed
         to_stimulus, to_response = (attends & (session.trait("prior") == source) for source in SOURCES)
         if not (to_stimulus.any() or to_response.any()):
             return samples

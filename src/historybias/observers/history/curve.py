@@ -122,7 +122,7 @@ class CurveObserver(NoisyObserver):
         )
         if np.count_nonzero(to_stimulus):
             samples += to_stimulus * curve(session.stimulus_distance(), width)
-        attends = session.lapse(samples, habits.guess_rate, habits.missing_rate)
+        attends = session.follows & ~session.lapse(samples, habits.guess_rate, habits.missing_rate)
         if not np.count_nonzero(to_response):
             return samples
         # The curve is scaled to its peak once, and not at every step.

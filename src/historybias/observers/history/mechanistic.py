@@ -11,7 +11,14 @@ from historybias.common.errors import InputError
 from historybias.common.options import number, one_of
 from historybias.observers.history.curve import NoisyObserver
 from historybias.observers.history.mechanisms import EXTRAS, POSSIBLE, Axis, Mechanism, find_mechanism
-from historybias.observers.history.model import SOURCES, Draws, HistoryModel, Situation, distances_to
+from historybias.observers.history.model import (
+    SOURCES,
+    Draws,
+    HistoryModel,
+    Situation,
+    distances_to,
+    errors_of,
+)
 from historybias.observers.history.recurrence import in_time_order
 from historybias.observers.history.session import Session
 from historybias.trials.table import Trials
@@ -47,7 +54,7 @@ class MechanismObserver(NoisyObserver):
         The share of the noise's variance that comes before the pull (1, but 0 for "shift").
     tail_weight
         One over the degrees of freedom of Student-t noise, whose scale is `noise_sd`. 0 is normal noise.
-    own
+    extra
         The values of your own mechanism's parameters, by name.
     """
 
@@ -66,7 +73,7 @@ class MechanismObserver(NoisyObserver):
     fade: float | None = None
     early_share: float | None = None
     tail_weight: float = 0.0
-    own: Mapping[str, float] = field(default_factory=dict)
+    extra: Mapping[str, float] = field(default_factory=dict)
 
     _RANGES: ClassVar = {**NoisyObserver._RANGES, **POSSIBLE, "tail_weight": (0, 1)}
 
@@ -75,11 +82,11 @@ class MechanismObserver(NoisyObserver):
         super().__post_init__()
         model, mechanism = self.model, self.model.mechanism
         wanted = set() if mechanism.is_built_in else set(mechanism.parameters)
-        if set(self.own) != wanted:
+        if set(self.extra) != wanted:
             raise InputError(
-                f"own has {sorted(self.own)}, but {mechanism.name!r} needs {sorted(wanted)} there."
+                f"extra has {sorted(self.extra)}, but {mechanism.name!r} needs {sorted(wanted)} there."
             )
-        object.__setattr__(self, "own", {name: number(name, value) for name, value in self.own.items()})
+        object.__setattr__(self, "extra", {name: number(name, value) for name, value in self.extra.items()})
         usable = {name for extra in model.possible_extras() for name in EXTRAS[extra]}
         usable |= set(model.parameters) - wanted
         for name in POSSIBLE:
@@ -94,11 +101,12 @@ class MechanismObserver(NoisyObserver):
 
     @property
     def mechanism_name(self) -> str:
-        return self.model.mechanism.name if self._acts else "none"
+        return self._acting or ("shift" if self.repulsion else "none")
 
     @property
     def sources(self) -> set[str]:
-        return {*[self.source] * self._acts, *["stimulus"] * bool(self.repulsion)}
+        drawn = {self.source} if self._acting else set()
+        return drawn | ({"stimulus"} if self.repulsion else set())
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -106,10 +114,11 @@ class MechanismObserver(NoisyObserver):
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     @property
-    def _acts(self) -> bool:
-        if self.model.pulls:
-            return 0 not in (self.amplitude, self.p_stable) or bool(self.swap_rate)
-        return self.model.swaps and self.swap_rate != 0
+    def _acting(self) -> str | None:
+        """The mechanism by which `source` acts, if it does."""
+        if self.model.pulls and 0 not in (self.amplitude, self.p_stable):
+            return self.model.mechanism.name
+        return "swap" if self.model.swaps and self.swap_rate != 0 else None
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"mechanism": self.model.mechanism.name}
@@ -117,8 +126,8 @@ class MechanismObserver(NoisyObserver):
     def log_likelihood(self, trials: Trials) -> Floats:
         """Each trial's log density, given those before it, for a participant of average traits."""
         model, values, trial = self._stages(self._average_session(trials))
-        errors = trials.space.difference(trials.values("response"), trials.values("stimulus"))
-        rows, densities = np.flatnonzero(trials.usable() & ~np.isnan(errors)), np.full(len(trials), np.nan)
+        errors, rows = errors_of(trials), np.flatnonzero(trials.usable())
+        densities = np.full(len(trials), np.nan)
         trial = replace(trial, to_response=distances_to("response", trials, model.lags)).take(rows)
         undone = model.undo(values, trial, errors[rows])
         densities[rows] = model.log_density(undone, trial, errors[rows], self.tail_weight)
@@ -128,9 +137,8 @@ class MechanismObserver(NoisyObserver):
     def _positions(cls, session: Session) -> Floats:
         model, values, trial = cls._stages(session)
         draws = Draws.of(trial.stimulus.shape, session.trait("tail_weight"), session.rng)
-        lapses = np.full(len(trial.stimulus), np.inf)
-        session.lapse(lapses, trial.guess_rate, session.trait("missing_rate"))
-        lapsed = lapses != np.inf
+        lapses = np.zeros(len(trial.stimulus))
+        lapsed = session.lapse(lapses, trial.guess_rate, session.trait("missing_rate"))
         follows = np.array([session.design.neighbours(lag + 1) >= 0 for lag in range(model.lags)])
 
         def respond(rows: slice, earlier: Sequence[Floats]) -> Floats:
@@ -153,8 +161,11 @@ class MechanismObserver(NoisyObserver):
         models, axis = [observer.model for observer in session.observers], Axis.of(session.design)
         if len({(model.mechanism, model.source) for model in models}) > 1:
             raise InputError("All conditions must have one mechanism and source. Let its parameters differ.")
-        model = replace(models[0], extras=tuple(e for e in EXTRAS if any(e in m.extras for m in models)))
-        stated = [_usual_values(model, axis) | item.parameters | dict(item.own) for item in session.observers]
+        extras = tuple(extra for extra in EXTRAS if any(extra in model.extras for model in models))
+        model = replace(models[0], extras=extras)
+        stated = [
+            _usual_values(model, axis) | item.parameters | dict(item.extra) for item in session.observers
+        ]
         model.mechanism.check(stated[0], axis)
         values = {name: session.each([one[name] for one in stated]) for name in model.parameters}
         habits = cls._habits(session)

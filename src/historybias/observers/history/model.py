@@ -47,6 +47,10 @@ class Situation:
         return self.to_stimulus if source == "stimulus" else self.to_response
 
 
+def errors_of(trials: Trials) -> Floats:
+    return trials.space.difference(trials.values("response"), trials.values("stimulus"))
+
+
 def distances_to(source: str, trials: Trials, lags: int) -> Floats:
     """From each trial's stimulus to the `source` of each earlier trial, a row for each lag."""
     values = np.append(trials.values(source), np.nan)
@@ -120,9 +124,8 @@ class HistoryModel:
         for past, gain, known in reversed(self._pasts(values, trial)):
             sample = share * trial.axis.space.wrap(errors) + self._split(share, trial) * draws.split  # (2)
             early_sd = trial.noise_sd * np.sqrt(share)
-            errors = errors + known * gain * self.mechanism.pull(
-                past - sample, early_sd, values, trial.axis
-            )  # (3)
+            pull = self.mechanism.pull(past - sample, early_sd, values, trial.axis)
+            errors = errors + known * gain * pull  # (3)
         if self.swaps:
             swapped = draws.swap < self._swap_chance(values, trial)
             errors = np.where(swapped, trial.past(self.source)[0] + noise, errors)  # (4)
@@ -148,21 +151,17 @@ class HistoryModel:
         return Undone(noise - change, weight, self._swap_chance(values, trial), change)
 
     def log_density(self, undone: Undone, trial: Situation, errors: Floats, tail_weight: Any) -> Floats:
-        """Each trial's log-likelihood, by (6)."""
-        axis, space = trial.axis, trial.axis.space
-        density = (undone.weight * noise_density(undone.noise, trial.noise_sd, tail_weight, space)).sum(
-            axis=0
-        )
+        """Each trial's log-likelihood."""
+
+        def density_of(noise: Floats) -> Floats:
+            return noise_density(noise, trial.noise_sd, tail_weight, trial.axis.space)
+
+        density = (undone.weight * density_of(undone.noise)).sum(axis=0)  # (6)
         if self.swaps:
-            from_past = errors - _known(trial.past(self.source)[0])[0]
-            density += undone.swap_chance * (
-                noise_density(from_past, trial.noise_sd, tail_weight, space) - density
-            )
-        return np.asarray(
-            np.log(
-                density + trial.guess_rate * (guess_density(axis, trial.stimulus, errors) - density) + 1e-300
-            )
-        )
+            past, _ = _known(trial.past(self.source)[0])
+            density += undone.swap_chance * (density_of(errors - past) - density)  # (4)
+        density += trial.guess_rate * (guess_density(trial.axis, trial.stimulus, errors) - density)  # (5)
+        return np.asarray(np.log(density + 1e-300))
 
     def _early_share(self, values: Values) -> Any:
         return values.get("early_share", float(self.mechanism.name != "shift"))
@@ -181,9 +180,8 @@ class HistoryModel:
     def _repulsion(self, values: Values, trial: Situation) -> Any:
         if "repulsion" not in self.extras:
             return 0.0
-        return values["repulsion"] * trial.axis.curve(
-            _known(trial.to_stimulus[0])[0], values["repulsion_width"]
-        )
+        distance, _ = _known(trial.to_stimulus[0])
+        return values["repulsion"] * trial.axis.curve(distance, values["repulsion_width"])
 
     def _swap_chance(self, values: Values, trial: Situation) -> Any:
         if not self.swaps:

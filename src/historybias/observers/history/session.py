@@ -49,9 +49,9 @@ class Session:
         """A trait in the user's units, on this axis."""
         return self.trait(name, _USUAL_SHARE * self.span * self.unit) / self.unit
 
-    def full(self, values: Any, dtype: type = np.float64) -> Any:
+    def full(self, values: Any) -> Any:
         """`values` with one for every trial."""
-        return np.full(len(self.stimuli), values, dtype) if np.ndim(values) == 0 else values
+        return np.full(len(self.stimuli), values, np.float64) if np.ndim(values) == 0 else values
 
     def refuse(self, *names: str) -> None:
         """Refuse traits that have no meaning in this feature space."""
@@ -91,14 +91,14 @@ class Session:
         return self._cardinal_bias() + self._own_bias()
 
     def lapse(self, responses: Floats, guess_rate: Any, missing_rate: Any) -> Bools:
-        """Put guesses and missing responses into `responses`. Returns where history can act on the rest."""
-        attends = self.follows.copy()
+        """Put guesses and missing responses into `responses`. Returns where they are."""
+        lapsed = np.zeros(len(responses), dtype=bool)
         for rate, guessing in ((guess_rate, True), (missing_rate, False)):
             if np.count_nonzero(rate):
                 rows = np.flatnonzero(self.rng.random(len(responses)) < rate)
                 responses[rows] = self.low + self.span * self.rng.random(len(rows)) if guessing else np.nan
-                attends[rows] = False
-        return attends
+                lapsed[rows] = True
+        return lapsed
 
     def _cardinal_wave(self, wave: np.ufunc) -> Floats:
         # Single precision is several times faster, and good to a millionth of the bias.

@@ -1,7 +1,7 @@
 """Our own addition: the paper's observer, which it only simulates, fitted to its data."""
 
 import historybias as hb
-from historybias.papers.draft import Draft
+from historybias.papers.draft import Draft, Mark
 
 _PAPERS = "bayesian-peak"
 
@@ -32,16 +32,8 @@ def write(draft: Draft, trials: hb.Trials) -> None:
             f"fitted-{measure}", title, "Distance to the previous response (deg)", f"{title} (deg)"
         )
         for colour, (model, rows) in enumerate(curves.groupby("model", sort=False), start=-1):
-            name, interval = (
-                str(model).partition(",")[0],
-                (rows[f"{measure}_ci_low"], rows[f"{measure}_ci_high"]),
-            )
+            name = str(model).partition(",")[0]
+            mark: Mark = "points" if name == "data" else "line"
+            interval = rows[f"{measure}_ci_low"], rows[f"{measure}_ci_high"]
             if name != "none":
-                panel.add(
-                    "points" if name == "data" else "line",
-                    name,
-                    rows["distance"],
-                    rows[measure],
-                    *interval,
-                    colour=colour,
-                )
+                panel.add(mark, name, rows["distance"], rows[measure], *interval, colour=colour)
