@@ -111,7 +111,8 @@ def coverage(runs):
     ]
     for label, who, size, design in cases:
         truth, covered = who.parameters, []
-        for trials in experiments(who, runs(150), *size, **design):
+        count = runs(600 if label == "bayesian, response" else 200)
+        for trials in experiments(who, count, *size, **design):
             compared = compare(
                 trials, who.mechanism, who.source, "+".join(who.model.extras) or "none", tests=NO_TESTS
             )
