@@ -54,16 +54,17 @@ class Drift:
         """Drift looks like attraction to responses with as much repulsion from stimuli."""
         overall, stimulus, response = (effects[source] for source in SOURCES)
         slow = _one_sided(response.pool_of(Reading(0, slow_step=1), response.search.best)) < SLOW_DRIFT_P
-        steps, opposed = {"stimulus": Reading(0, fast_step=-1), "response": Reading(0, fast_step=1)}, 0.0
-        for source, step in steps.items():
-            p_value = _one_sided(effects[source].pool_of(step, effects[source].search.best))
+        signs, opposed = {"stimulus": -1, "response": 1}, 0.0
+        for source, sign in signs.items():
+            # Both steps together, from the far ring to the last few trials, show drift best.
+            p_value = _one_sided(effects[source].pool_of(Reading(0, sign, sign), effects[source].search.best))
             if not p_value < FAST_DRIFT_P_IN_DOUBT:
                 return cls(slow)
             opposed = max(opposed, p_value)
         only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
         if only_response and opposed >= FAST_DRIFT_P:
             return cls(slow)
-        shares, recent = {}, {source: effects[source].pool_of(step) for source, step in steps.items()}
+        shares, recent = {}, {s: effects[s].pool_of(Reading(0, fast_step=sign)) for s, sign in signs.items()}
         for source, rival in RIVALS.items():
             peak = effects[source].candidates.peaks[effects[source].search.best]
             own, other = (
