@@ -4,10 +4,13 @@ The earlier trial's stimulus is then nearer to this one than the baseline's stim
 Whatever makes errors alike at like stimuli would then pass for a pull.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from historybias.common.arrays import Bools, Floats, Ints, Waves
 from historybias.common.stats import ratio
+from historybias.history.robust.preparation.axis import waves
 from historybias.history.robust.preparation.groups import Groups
 from historybias.history.robust.preparation.sequence import SAME
 from historybias.history.robust.preparation.sources import Series
@@ -19,35 +22,62 @@ FEWEST_TWINS, MOST_TWINS = 4, 12
 _SEARCHED = 24  # Trials on each side, in the order of their stimuli.
 
 
-def adjustments(batch: Batch, lag: int, paired: Window, ring: Window) -> tuple[dict[str, Floats], Bools]:
-    """What to add to each source's instruments, and which trials can be used."""
-    sources, basis, known = batch.sources, batch.study.basis, batch.sources.own["response"].known
-    twins, weights = _twins(
-        batch.study.axis.phase(batch.study.values["stimulus"][batch.part]),
-        sources.timeline.people,
-        known,
-        lag + NEAR[1],
-    )
-    # A stimulus that is repeated at once and never again has an error of its own that nothing can reveal.
-    stimuli = sources.waves["stimulus"][:, 0]
-    earlier, twin = stimuli.take(batch.rows - lag, mode="clip"), stimuli[twins[batch.rows, 0]]
-    repeated, has_twin = (np.abs(stimuli[batch.rows] - other) < SAME for other in (earlier, twin))
-    usable = ~repeated | (has_twin & (weights[batch.rows, 0] > 0))
-    added = {}
-    for source, rival in RIVALS.items():
-        own = sources.own[source]
-        errors = np.diff(own.totals, axis=0) * sources.waves[rival].conj()
-        # The part of each error that trials with the same stimulus share, however far apart in time.
-        lasting = sum(
-            share[:, None] * errors[other]
-            for other, share in zip(twins.T, weights.T.astype(batch.study.precision), strict=True)
+class Nearness:
+    """The adjustments for one lag. Only the trials that are `usable` can be adjusted."""
+
+    def __init__(self, batch: Batch, lag: int, paired: Window) -> None:
+        self.batch, self.paired, sources = batch, paired, batch.sources
+        known, phases = (
+            sources.own["response"].known,
+            batch.study.axis.phase(batch.study.values["stimulus"][batch.part]),
         )
-        shared = Series(lasting * sources.waves[rival], known, own.frame)
-        added[source] = Baseline(batch, shared, ring, basis).matched(batch.pairs(shared, paired))
-        added[source] -= batch.curves(shared, paired, basis)
-        if batch.study.sequence.autocorrelated:
-            added[source] -= _carried(batch, errors - lasting, paired, ring)
-    return added, usable
+        twins, weights = _twins(phases, sources.timeline.people, known, lag + NEAR[1])
+        # A stimulus that is repeated at once and never again has an error of its own that nothing can reveal.
+        stimuli = waves(phases, 1)[:, 0]
+        earlier, twin = stimuli.take(batch.rows - lag, mode="clip"), stimuli[twins[batch.rows, 0]]
+        repeated, has_twin = (np.abs(stimuli[batch.rows] - other) < SAME for other in (earlier, twin))
+        self.usable = (~repeated | (has_twin & (weights[batch.rows, 0] > 0)))[:, None]
+        self._lasting: dict[str, Series] = {}
+        self._passing: dict[str, Waves] = {}
+        for source, rival in RIVALS.items():
+            errors = np.diff(sources.own[source].totals, axis=0) * sources.waves[rival].conj()
+            # The part of each error that trials with the same stimulus share, however far apart in time.
+            shares = zip(twins.T, weights.T.astype(batch.study.precision), strict=True)
+            lasting = sum(share[:, None] * errors.take(other, axis=0) for other, share in shares)
+            self._lasting[source] = Series(lasting * sources.waves[rival], known, sources.stimulus.frame)
+            self._passing[source] = running_totals(errors - lasting)
+
+    def added(self, source: str, ring: Window) -> Floats:
+        """What to add to a source's instruments."""
+        batch, lasting, basis = self.batch, self._lasting[source], self.batch.study.basis
+        in_ring = Baseline(batch, lasting, ring, basis).matched(batch.pairs(lasting, self.paired))
+        return in_ring - batch.curves(lasting, self.paired, basis) - self.carried(source, ring)
+
+    def carried(self, source: str, window: Window) -> Floats | float:
+        """What a window's baseline gains when its errors are moved to the earlier trial's nearness.
+
+        An error that drifts pulls harder from nearby, and autocorrelated stimuli are nearer at shorter lags.
+        """
+        batch = self.batch
+        if not batch.study.sequence.autocorrelated:
+            return 0.0
+        carried = window.sum(self._passing[source]) * (
+            self._mean_waves(self.paired) - self._mean_waves(window)
+        )
+        weights = ratio(self._sizes(self.paired), self._sizes(window), 0.0)
+        return batch.weighted(batch.analysed(batch.study.basis.curves(carried)), weights)
+
+    def _sizes(self, window: Window) -> Ints:
+        return self.batch.units.sum(self.batch.analysed(window.stop - window.start))
+
+    def _mean_waves(self, window: Window) -> Floats:
+        """The mean cosines of the distance to the window's stimuli."""
+        relative = window.sum(self._stimuli) * self.batch.sources.stimulus.frame
+        return np.asarray(relative[self.batch.rows].real.sum(axis=0) / max(int(self._sizes(window).sum()), 1))
+
+    @cached_property
+    def _stimuli(self) -> Waves:
+        return running_totals(self.batch.sources.waves["stimulus"])
 
 
 def _twins(phases: Floats, people: Ints, known: Bools, least_gap: int) -> tuple[Ints, Floats]:
@@ -65,16 +95,3 @@ def _twins(phases: Floats, people: Ints, known: Bools, least_gap: int) -> tuple[
     chosen = (apart <= apart[:, [FEWEST_TWINS - 1]]) & np.isfinite(apart)
     used = int(chosen.sum(axis=1).max(initial=1))
     return others[:, :used], ratio(chosen, chosen.sum(axis=1, keepdims=True), 0.0)[:, :used]
-
-
-def _carried(batch: Batch, errors: Waves, paired: Window, ring: Window) -> Floats:
-    """An error that drifts pulls harder from nearby, so the ring's errors are carried to that distance."""
-    sources, rows = batch.sources, batch.rows
-    totals = running_totals(sources.waves["stimulus"])
-    sizes = [batch.units.sum((window.stop - window.start)[rows]) for window in (paired, ring)]
-    nearness = [
-        (window.sum(totals) * sources.stimulus.frame)[rows].real.sum(axis=0) / max(int(size.sum()), 1)
-        for window, size in zip((paired, ring), sizes, strict=True)
-    ]
-    carried = ring.sum(running_totals(errors)) * (nearness[0] - nearness[1])
-    return batch.weighted(batch.analysed(batch.study.basis.curves(carried)), ratio(sizes[0], sizes[1], 0.0))

@@ -19,8 +19,8 @@ from historybias.history.robust.preparation.windows import (
     SHORTEST_DRIFT_BLOCK,
     Window,
 )
-from historybias.history.robust.regression import nearness
 from historybias.history.robust.regression.batch import Baseline, Batch
+from historybias.history.robust.regression.nearness import Nearness
 
 RIDGE = 2.0  # In trials' worth of evidence that a covariate does nothing. It lets few trials afford them all.
 MODULATED_CURVES = 3
@@ -98,10 +98,11 @@ def regress(
         specifications[source] = Specification(
             column, f"own {source}" if own else column, [*history, *rivals]
         )
-    if sequence.uneven and RIVALS.keys() <= specifications.keys():
-        added, usable = nearness.adjustments(batch, lag, paired, ring)
+    nearness = Nearness(batch, lag, paired) if sequence.uneven and RIVALS.keys() <= set(sources) else None
+    if nearness:
+        added = {source: nearness.added(source, ring) for source in RIVALS}
         for name in ("own stimulus", "own response", "response"):
-            instruments[name] = (instruments[name] + added[name.removeprefix("own ")]) * usable[:, None]
+            instruments[name] = (instruments[name] + added[name.removeprefix("own ")]) * nearness.usable
 
     cells = Groups.of(batch.cells * by_cell)
     x, z = Columns({"": batch.influence[:, None]} | curves), Columns(instruments)
@@ -120,7 +121,7 @@ def regress(
             pairs *= 0
         if drift and source in RIVALS:
             # These have nothing held constant, since older responses would hide part of the drift.
-            own_z = np.hstack([own_z, *_drift(baseline, lag)])
+            own_z = np.hstack([own_z, *_drift(source, baseline, lag, nearness)])
             steps = batch.units.products(own_z[:, score.shape[1] :], batch.influence[:, None])
             score = np.hstack([score, steps[..., 0]])
         evidence[source] = Evidence(own_z, residual, score, information, pairs)
@@ -193,7 +194,7 @@ def _own_baseline(batch: Batch, source: str, lag: int, ring: Window) -> Baseline
     return None
 
 
-def _drift(baseline: Baseline, lag: int) -> Iterator[Floats]:
+def _drift(source: str, baseline: Baseline, lag: int, nearness: Nearness | None) -> Iterator[Floats]:
     """Equation 12's two steps: from the far ring to the near one, and from that to the last few trials."""
     batch, series, timeline = baseline.batch, baseline.series, baseline.batch.sources.timeline
     wanted = batch.pairs(series, timeline.earlier(lag, lag))
@@ -207,7 +208,10 @@ def _drift(baseline: Baseline, lag: int) -> Iterator[Floats]:
     )
     for inner, outer in ((near, far), (recent, baseline)):
         both = wanted * (inner.pairs.any(axis=0) & outer.pairs.any(axis=0))
-        yield inner.matched(both) - outer.matched(both)
+        step = inner.matched(both) - outer.matched(both)
+        if nearness:
+            step += nearness.carried(source, inner.window) - nearness.carried(source, outer.window)
+        yield step
 
 
 class Columns:
