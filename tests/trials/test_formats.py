@@ -198,3 +198,16 @@ def test_codes_stay_as_written(read, clean, tmp_path):
         table.to_csv(tmp_path / "data.csv", index=False)
         assert read(tmp_path / "data.csv").labels("participant")[:5] == ["1.1", "1.10", "007", "7", "10"]
         assert read(tmp_path / "data.csv", where="who == '007'").labels("participant") == ["007"]
+
+
+def test_an_empty_cell_between_spaces_shifts_no_column(read, clean, tmp_path):
+    table = clean.assign(resp=clean.resp.mask(clean.trial == 3), rt=5)
+    table.to_csv(tmp_path / "data.txt", sep=" ", index=False)
+    np.testing.assert_array_equal(read(tmp_path / "data.txt").values("response"), table.resp)
+
+
+@pytest.mark.parametrize("name", ["plain.xlsx", "data.csv"])
+def test_a_label_loses_its_rounding_error(read, clean, tmp_path, name):
+    table = clean.assign(contrast=np.resize([0.1 + 0.2, 2], 720))
+    WRITERS.get(name, pd.DataFrame.to_csv)(table, tmp_path / name)
+    assert read(tmp_path / name, condition="contrast").labels("condition") == ["0.3", "2"]

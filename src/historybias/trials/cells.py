@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -106,8 +107,11 @@ def _parse(words: Column, cell: Callable[[int], str]) -> Floats:
     return np.asarray(plain.where(point | comma, "nan").astype("float64[pyarrow]").astype(float), np.float64)
 
 
-def text_advice(cell: str, name: str, rare: bool) -> str:
-    """What to do about text among numbers. Only a rare word, with no number in it, may be a code."""
+def text_advice(cell: str, name: str, rare: bool, truths: bool) -> str:
+    """What to do about text among numbers. Only a rare word, with no number in it, may be a code.
+
+    With `truths`, the option may be true or false.
+    """
     column = name if name.replace(".", "_").isidentifier() else f"`{name}`"
     inside = _parsed(cell)
     if isinstance(inside, dict) and inside:
@@ -119,10 +123,11 @@ def text_advice(cell: str, name: str, rare: bool) -> str:
         return "Correct it, or leave the cell empty." if rare else systematic
     if rare and re.fullmatch(r"[\w ?#/!.*-]{1,20}", cell):
         return f"Correct it or, if it stands for no value, declare it with missing={cell!r}."
-    return (
-        f'Name another column, or compare it with quoted text, as in "{column} == {shown(cell, 20)!r}". '
-        "If such rows are not trials, leave them out with where."
-    )
+    if truths:
+        return (
+            f'Name another column, or compare it with quoted text, as in "{column} == {shown(cell, 20)!r}".'
+        )
+    return "Name another column or, if such rows are not trials, leave them out with where."
 
 
 def field_of(column: Column, fields: Sequence[str]) -> Column:
@@ -178,7 +183,7 @@ def label(value: object) -> str:
     if isinstance(value, float | np.floating):
         return str(int(value)) if float(value).is_integer() else f"{float(str(value)):.12g}"
     text = str(value).strip()
-    if re.fullmatch(r"-?\d\.\d{6,}e[+-]\d\d", text):  # as NumPy and MATLAB write every number
+    if re.fullmatch(r"-?(\d\.\d{6,}e[+-]\d\d|\d+\.\d{14,})", text):  # as programs write a number in full
         return label(float(text))
     if decimal := re.fullmatch(r"(-?\d+)[.,](\d+)", text):
         whole, fraction = decimal.groups()
@@ -186,6 +191,7 @@ def label(value: object) -> str:
     return text
 
 
+@lru_cache(2**16)
 def fold(text: str) -> str:
     """What is left of text without case, spaces and Unicode's several forms of one letter."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())

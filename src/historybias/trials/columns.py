@@ -129,7 +129,7 @@ class Columns:
 
         numbers, text = self._once(read, "numbers", name, truths)
         if text.any() and (wrong := self._picked(name, text) & strict).any():
-            raise self._not_a_number(name, wrong, int(np.sum(~np.isnan(numbers))))
+            raise self._not_a_number(name, wrong, int(np.sum(~np.isnan(numbers))), truths)
         return np.asarray(self._picked(name, numbers))
 
     def filled(self, name: str) -> Bools:
@@ -174,7 +174,7 @@ class Columns:
         before = sum(map(len, self.parts[: self.tables[row]]))
         return int(picked if picked >= 0 else self.rows[row]) - before
 
-    def _not_a_number(self, name: str, wrong: Bools, numbers: int) -> InputError:
+    def _not_a_number(self, name: str, wrong: Bools, numbers: int, truths: bool) -> InputError:
         first = int(wrong.argmax())
         part, row = self.part(first), self._inside_part(first, name)
         if not numbers:  # then a cell with a number inside says more
@@ -183,5 +183,5 @@ class Columns:
         cell = str(part.cells[name].iloc[row])
         return InputError(
             f"{part.place(row, name)} holds {shown(cell)!r}, which is not a number. "
-            + text_advice(cell, name, rare=bool(wrong.sum() < numbers))
+            + text_advice(cell, name, rare=bool(wrong.sum() < numbers), truths=truths and not numbers)
         )

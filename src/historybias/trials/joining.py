@@ -25,6 +25,9 @@ def join_rows(columns: Columns) -> tuple[Columns, dict[str, int]]:
     own = [name for name in names["response"] if name not in names["stimulus"]]
     if own and len(own) < len(names["response"]):  # as in "ori + err", whose columns may be on two rows
         names["response"], values["response"] = tuple(own), columns.written(own[0])
+    complete = not np.isnan(values["stimulus"] + values["response"]).any()
+    if complete and not (columns.formulas("trial") and _repeats(values_of(columns, "trial"))):
+        return columns, {}  # the usual table, which needs no closer look
     first = _first_rows(columns, values["stimulus"], values["response"], names["response"][0])
     leads = first == columns.rows
     if leads.all():
@@ -141,6 +144,10 @@ def _seen_since(marked: Bools, starts: Bools) -> Bools:
     """Whether an earlier row since the last start is marked."""
     earlier: Ints = np.cumsum(marked) - marked
     return np.asarray(earlier > earlier[_latest(starts)])
+
+
+def _repeats(values: Floats) -> bool:
+    return not changes(values[~np.isnan(values)]).all()
 
 
 def _differs(values: Any, known: Bools) -> Bools:

@@ -14,6 +14,8 @@ from historybias.common.wording import listed
 from historybias.trials.cells import Column, fold, shown
 
 MAX_ROWS = 20_000_000
+# Pieces shorter than this are trials that were saved one at a time, not people or blocks.
+SHORTEST_TABLE = 5
 _POSITION = re.compile(r"column([1-9]\d{0,5})")
 
 
@@ -100,6 +102,10 @@ class Sheet:
         return InputError(
             f"{self.name} has no column {column!r}. The nearest names are {listed(nearest)}.{hints}"
         )
+
+
+def by_position(count: int) -> list[str]:
+    return [f"column{i + 1}" for i in range(count)]
 
 
 def limit_rows(rows: int, name: str) -> None:

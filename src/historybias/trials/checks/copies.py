@@ -58,10 +58,10 @@ def refuse_copies(trials: Trials, columns: Columns) -> None:
 
 def _stretches(marks: Hashes, length: int) -> Hashes:
     """A rolling hash of each `length` marks in a row, modulo 2 to the 64."""
-    up, down = (np.cumprod(np.full(len(marks), pow(_BASE, x, 2**64), dtype=np.uint64)) for x in (1, -1))
-    sums = np.append(np.uint64(0), np.cumsum(marks * up))
+    powers = np.cumprod(np.full(len(marks), _BASE, dtype=np.uint64))
+    sums = np.append(np.uint64(0), np.cumsum(marks * powers))
     windows = sums[length:] - sums[:-length]
-    return windows * down[: len(windows)]
+    return windows * powers[::-1][: len(windows)]  # so that a stretch has the same hash wherever it starts
 
 
 def _chance(stimulus: Floats, response: Floats, period: float) -> float:

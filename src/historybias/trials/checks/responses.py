@@ -34,8 +34,11 @@ def gather_at_zero(pairs: Pairs, space: Space) -> Bools:
     """The participants whose responses lie near 0, and not near their stimuli."""
     stimulus, response = pairs.stimulus, pairs.response
     if space.circular:
-        at_zero, at_stimulus = (cos_and_sin(space.phase(x))[0] for x in (response, response - stimulus))
-        found = (pairs.mean(at_zero) > 0.4) & (pairs.mean(at_stimulus) < 0.4 * pairs.mean(at_zero))
+        at_zero = cos_and_sin(space.phase(response))[0]
+        if not (found := np.asarray(pairs.mean(at_zero) > 0.4)).any():
+            return found
+        at_stimulus = cos_and_sin(space.phase(response - stimulus))[0]
+        found &= pairs.mean(at_stimulus) < 0.4 * pairs.mean(at_zero)
         closer = at_zero - at_stimulus
     else:
         size = np.abs(pairs.mean(stimulus))

@@ -9,6 +9,10 @@ from historybias.trials.formats import arrays, records, text, workbook
 from historybias.trials.sheet import Sheet, limit_rows
 from historybias.trials.sources import File
 
+# Unicode shows itself. The older encodings cannot be told apart by a few words among numbers.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_WESTERN = "Text was assumed to be Western (cp1252). If labels look wrong, give its encoding, such as cp1250."
+
 
 class NotATableError(InputError):
     """A file holds something else, and may be skipped if others hold the trials."""
@@ -38,15 +42,33 @@ def file_sheets(file: File, named: str, encoding: str | None = None) -> Iterator
 
 def _written(file: File, named: str, encoding: str | None) -> Iterator[Sheet]:
     """Delimited text or JSON. JATOS ends every export in .txt, so the content decides."""
-    content, assumed = text.decode(file, encoding)
+    content, assumed = _decode(file, encoding)
     if content[:1000].rstrip("\0").count("\0") > 2:
         raise NotATableError(
             f"{file.name} is not text. Give it the ending of its own format, or export the trials as CSV."
         )
-    content = content.replace("\0", "")  # a crash can leave these at the end
+    content = content.removeprefix("\ufeff").replace("\0", "")  # a crash can leave these at the end
     is_json = file.form == "json" or records.looks_like_json(content)
     for sheet in (records if is_json else text).sheets(content, file.name, named):
         yield replace(sheet, assumed=[*sheet.assumed, *assumed]) if assumed else sheet
+
+
+def _decode(file: File, encoding: str | None) -> tuple[str, list[str]]:
+    """A file's text, and a sentence on its encoding if that had to be assumed."""
+    data = file.read()
+    if encoding:
+        try:
+            return data.decode(encoding), []
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"{file.name} cannot be read with encoding={encoding!r}. Name another."
+            ) from None
+    if data.isascii() and b"\0" not in data:  # chardet would take longer than all the rest of a usual file
+        return data.decode(), []
+    from chardet import detect
+
+    found = detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "cp1252"
+    return data.decode(found, errors="backslashreplace"), [_WESTERN] if "1252" in found else []
 
 
 def _parquet(file: File) -> Iterator[Sheet]:

@@ -12,9 +12,8 @@ import pandas as pd
 
 from historybias.common.errors import InputError
 from historybias.trials.cells import Column, label
-from historybias.trials.formats.headers import SHORTEST_TABLE, by_position
 from historybias.trials.formats.rehearsal import rehearsed
-from historybias.trials.sheet import Sheet, limit_rows
+from historybias.trials.sheet import SHORTEST_TABLE, Sheet, by_position, limit_rows
 from historybias.trials.sources import File, limited_archive
 
 _LONGER_SIDE = "In matrices, the trials were taken to run along the longer side."

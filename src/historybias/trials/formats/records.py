@@ -10,8 +10,7 @@ from typing import Any
 import pandas as pd
 
 from historybias.trials.formats.arrays import side_by_side, with_shared
-from historybias.trials.formats.headers import SHORTEST_TABLE
-from historybias.trials.sheet import Sheet, limit_rows, name_key
+from historybias.trials.sheet import SHORTEST_TABLE, Sheet, limit_rows, name_key
 
 _BETWEEN = re.compile(r"[\s,]*")
 

@@ -1,68 +1,61 @@
-"""Delimited text: CSV, TSV and the like."""
+"""Delimited text: CSV, TSV and the like. Worksheets are read as such text too."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from statistics import median
 
-import chardet
 import pandas as pd
 
 from historybias.common.errors import InputError
 from historybias.trials.cells import Column, as_number
-from historybias.trials.formats.headers import (
-    SHORTEST_TABLE,
-    TITLE_ROWS,
-    by_position,
-    find_header,
-    repeats_header,
-)
-from historybias.trials.sheet import Sheet, limit_rows
-from historybias.trials.sources import File
+from historybias.trials.sheet import SHORTEST_TABLE, Sheet, by_position, limit_rows
 
-# Unicode shows itself. The older encodings cannot be told apart by a few words among numbers.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_TITLE_ROWS = 100
 # In order of preference: a column's name may hold a comma, but hardly a tab.
 _SEPARATORS = "\t;,|"
 _COMMENT = re.compile(r"[#%]+ *(?=\w)")  # NumPy writes its header as one
+_MARKUP = re.compile(r"\{[^{]*\}|<[^<]*>")  # cells of JSON or HTML may hold any word
 
 
-def decode(file: File, encoding: str | None) -> tuple[str, list[str]]:
-    """A file's text, and a sentence on its encoding if that had to be assumed."""
-    data = file.read()
-    used = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    try:
-        text = data.decode(used or "cp1252", errors="strict" if encoding else "backslashreplace")
-    except (UnicodeError, LookupError):
-        raise InputError(f"{file.name} cannot be read with encoding={used!r}. Name another.") from None
-    doubt = (
-        "Text was assumed to be Western (cp1252). If labels look wrong, give its encoding, such as cp1250."
-    )
-    return text.removeprefix("\ufeff"), [doubt] * (not encoding and "1252" in (used or ""))
-
-
-def sheets(text: str, name: str, named: str) -> Iterator[Sheet]:
+def sheets(text: str, name: str, named: str, separator: str | None = None) -> Iterator[Sheet]:
     """The table that starts at the line holding the `named` columns, and one for each repeat of that line."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    limit_rows(text.count("\n") - TITLE_ROWS, name)
-    lines = text[: 10**6].split("\n", TITLE_ROWS)[:TITLE_ROWS]
-    row, headed = find_header(lines, named)
-    start, separator = sum(map(len, lines[:row])) + row, _separator(lines[row])
+    lines = text[: 10**6].split("\n", _TITLE_ROWS)[:_TITLE_ROWS]
+    row, headed = _find_header(lines, named)
+    start, separator = sum(map(len, lines[:row])) + row, separator or _separator(lines[row])
     if not lines[row].strip():
         return
     if not headed:
         table = _Table(name, text[start:], separator, len(_cells(lines[row], separator)), row + 1)
         yield Sheet(name, by_position(table.width), table.load, row + 1, preview=lines[row : row + 3])
         return
-    # Results that were appended with no line break have their header at the end of the row before.
-    header = re.escape(lines[row][:1000])
-    pieces = _pieces(re.sub(rf'{header}(?<=[\d"]{header})$', r"\n\g<0>", text, flags=re.M), start, separator)
+    pieces = _pieces(text, start, separator)
     for i, (line, body, first_row) in enumerate(pieces):
         yield _sheet(f"{name}[{i + 1}]" if len(pieces) > 1 else name, line, body, separator, first_row)
+
+
+def _find_header(lines: Sequence[str], named: str) -> tuple[int, bool]:
+    """The line on which the table starts, and whether it is a header: the one with most of `named`."""
+    wanted = _words(re.sub(r"'[^']*'|\"[^\"]*\"", "", named)) - {"column", "and", "or", "not", "in"}
+    lines = [_MARKUP.sub("", line[:100_000]) for line in lines]
+    hits = [len(wanted & _words(line)) for line in lines]
+    most = max(hits)
+    # A title may mention the columns too, but it fills fewer cells.
+    rivals = (row for row, count in enumerate(hits) if count == most)
+    best = max(rivals, key=lambda row: sum(1 for cell in re.split(r"[,;\t|]", lines[row]) if _words(cell)))
+    if most:
+        return best, True
+    cells = [re.findall(r"[^,;\s|]+", line) for line in lines]
+    for row, own in enumerate(cells):
+        if _count_numbers(own) >= max(2, len(own) / 2):
+            headed = row > 0 and len(cells[row - 1]) >= len(own) and lines[row - 1][:1] not in "%#"
+            return row - headed, headed
+    return best, True
 
 
 def _separator(line: str) -> str:
@@ -81,26 +74,32 @@ def _line_at(text: str, place: int) -> tuple[int, str]:
 
 def _pieces(text: str, start: int, separator: str) -> list[tuple[str, str, int]]:
     """Each header line, the rows under it, and the number of the first of those."""
+    first = _line_at(text, start)[1]
+    header = set(_cells(first, separator)) - {""}
+    # Results that were appended with no line break have their header at the end of the row before.
+    whole = re.escape(first[:1000])
+    text = re.sub(rf'{whole}(?<=[\d"]{whole})$', r"\n\g<0>", text, flags=re.MULTILINE)
+    # A later table's columns may differ a little, or come in another order.
     lines = dict([_line_at(text, start)])
-    header = _cells(lines[start], separator)
-    for word in sorted(set(header) - {""}, key=lambda word: (-len(word), word))[:3]:
+    for word in sorted(header, key=lambda word: (-len(word), word))[:3]:
         whole_cell = rf'{re.escape(word)}(?<!\w{re.escape(word)})"? *(?:{re.escape(separator)}|$)'
         search, place = re.compile(whole_cell, re.MULTILINE).search, 0
         while found := search(text, place):
             place, line = _line_at(text, found.start())
-            if place not in lines and repeats_header(_cells(line, separator), header):
+            own = set(_cells(line, separator)) - {""}
+            if len(own & header) >= max(2, min(len(own), len(header)) / 2):
                 lines[place] = line
             place += len(line) + 1
     starts = sorted(lines)
-    pieces, row = [], text.count("\n", 0, starts[0]) + 2
-    for begin, end in pairwise([*starts, len(text)]):
+    pieces, row = [], 2
+    for above, begin, end in zip([0, *starts], starts, [*starts[1:], len(text)], strict=False):
+        row += text.count("\n", above, begin)
         pieces.append((lines[begin], text[begin + len(lines[begin]) + 1 : end], row))
-        row += pieces[-1][1].count("\n") + 1
     if len(pieces) > 1 and median(body.count("\n") for _, body, _ in pieces) < SHORTEST_TABLE:
         alike = [list(group) for _, group in groupby(pieces, key=lambda piece: piece[0])]
         pieces = [(own[0][0], "\n".join(body for _, body, _ in own), own[0][2]) for own in alike]
     # A title may list the columns too, with no rows under it.
-    return [piece for piece in pieces if piece[1].strip()] or pieces[:1]
+    return [piece for piece in pieces if piece[1] and not piece[1].isspace()] or pieces[:1]
 
 
 def _sheet(name: str, line: str, body: str, separator: str, first_row: int) -> Sheet:
@@ -135,20 +134,26 @@ class _Table:
     first_row: int
 
     def load(self, positions: Sequence[int], as_text: Collection[int]) -> list[Column]:
+        # The columns are numbered, with one more than the header has, to catch rows that are too long.
+        content = f"{self.separator.join(map(str, range(self.width + 1)))}\n{self.body}".encode()
+        lines = self.body.count("\n")
+        limit_rows(lines, self.name)
+        # Spaces may pad the columns. But if each row has one between its cells, two mark an empty cell.
+        padded = self.separator != " " or self.body.count(" ") != (self.width - 1) * len(
+            self.body.splitlines()
+        )
         commas = self.separator != "," and bool(re.search(r"\d,\d", self.body[:100_000]))
         wanted = [*positions, self.width]
-        # The columns are numbered, with one more than the header has, to catch rows that are too long.
-        numbers = self.separator.join(map(str, range(self.width + 1)))
         try:
             frame = pd.read_csv(
-                io.BytesIO(f"{numbers}\n{self.body}".encode()),
+                io.BytesIO(content),
                 sep=self.separator,
                 decimal="," if commas else ".",
                 low_memory=not commas,  # in pieces, part of a column could be numbers and part text
                 usecols=wanted,
                 dtype={str(i): str for i in as_text},
                 index_col=False,
-                skipinitialspace=True,
+                skipinitialspace=padded,
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values={str(i): [""] if i in as_text else ["", "NA", "NaN"] for i in wanted},
@@ -156,7 +161,7 @@ class _Table:
         except pd.errors.ParserError:
             self._refuse_open_quote()
             raise
-        if len(frame) < self.body.count("\n"):
+        if len(frame) < lines:
             self._refuse_open_quote()
         if (surplus := frame[str(self.width)].notna().to_numpy()).any():
             raise InputError(
@@ -172,7 +177,7 @@ class _Table:
             if "\n" not in cell[1] and cell[2]:
                 continue
             following = _line_at(self.body, cell.start(1) + cell[1].find("\n") + 1)[1].split(self.separator)
-            if not cell[2] or (len(following) == self.width and sum(map(_is_number, following)) >= 2):
+            if not cell[2] or (len(following) == self.width and _count_numbers(following) >= 2):
                 row = self.first_row + self.body.count("\n", 0, cell.start())
                 raise InputError(
                     f"{self.name}, row {row} opens a quote that it does not close, which would swallow the "
@@ -180,5 +185,9 @@ class _Table:
                 )
 
 
-def _is_number(cell: str) -> bool:
-    return as_number(cell) is not None
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.casefold()))
+
+
+def _count_numbers(cells: Sequence[str]) -> int:
+    return sum(as_number(cell) is not None for cell in cells)

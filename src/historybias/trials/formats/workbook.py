@@ -1,17 +1,14 @@
 """Excel and OpenDocument workbooks."""
 
+import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from historybias.common.errors import InputError
-from historybias.trials.cells import label
-from historybias.trials.formats.headers import TITLE_ROWS, by_position, find_header, repeats_header
+from historybias.trials.formats import text
 from historybias.trials.formats.rehearsal import rehearsed
 from historybias.trials.sheet import Sheet
 from historybias.trials.sources import File, limited_archive
@@ -35,38 +32,11 @@ def sheets(file: File, named: str) -> Iterator[Sheet]:
 
     pages = load() if file.place.suffix.lower() in (".xlsx", ".xlsm") else rehearsed(load)
     for title, page in pages.items():
-        if rows := page.to_python(skip_empty_area=False):
-            yield from _tables(f"{file.name}[{title}]" if len(pages) > 1 else file.name, rows, named)
-
-
-def _tables(name: str, rows: Sequence[Sequence[Any]], named: str) -> Iterator[Sheet]:
-    lines = ["\t".join(map(label, row)) for row in rows[:TITLE_ROWS]]
-    first, headed = find_header(lines, named)
-    if not headed:
-        yield _sheet(name, by_position(len(rows[0])), rows[first:], first + 1, lines[first : first + 3])
-        return
-    words = {cell for cell in rows[first] if isinstance(cell, str) and cell}
-    again = (i for i in range(first + 1, len(rows)) if not words.isdisjoint(rows[i]))
-    starts = [first, *(i for i in again if repeats_header(rows[i], words))]
-    for i, (start, end) in enumerate(pairwise([*starts, len(rows)])):
-        header = [label(cell) for cell in rows[start]]
-        yield _sheet(
-            f"{name}[{i + 1}]" if len(starts) > 1 else name, header, rows[start + 1 : end], start + 2
-        )
-
-
-def _sheet(
-    name: str, header: list[str], rows: Sequence[Sequence[Any]], first_row: int, preview: Sequence[str] = ()
-) -> Sheet:
-    def column(i: int) -> "pd.Series[Any]":
-        return pd.Series([_cell(row[i]) for row in rows])
-
-    return Sheet(name, header, lambda positions, _: list(map(column, positions)), first_row, preview=preview)
-
-
-def _cell(value: Any) -> Any:
-    """A whole number has no decimal mark, which could contradict the text in its column."""
-    return int(value) if type(value) is float and value.is_integer() else None if value == "" else value
+        written = io.StringIO()
+        csv.writer(written, lineterminator="\n").writerows(page.to_python(skip_empty_area=False))
+        # A whole number has no decimal mark, which could contradict the text in its column.
+        content = written.getvalue().replace(".0,", ",").replace(".0\n", "\n")
+        yield from text.sheets(content, f"{file.name}[{title}]" if len(pages) > 1 else file.name, named, ",")
 
 
 def _refuse_stray_cells(archive: zipfile.ZipFile, name: str) -> None:
