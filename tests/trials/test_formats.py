@@ -211,3 +211,16 @@ def test_a_label_loses_its_rounding_error(read, clean, tmp_path, name):
     table = clean.assign(contrast=np.resize([0.1 + 0.2, 2], 720))
     WRITERS.get(name, pd.DataFrame.to_csv)(table, tmp_path / name)
     assert read(tmp_path / name, condition="contrast").labels("condition") == ["0.3", "2"]
+
+
+def test_tables_names_a_nested_variable_and_every_piece_of_a_worksheet(read, clean, assert_clean, tmp_path):
+    phases = {"main": clean.to_dict("records"), "practice": clean[:9].to_dict("records")}
+    (tmp_path / "data.json").write_text(json.dumps({"data": phases}))
+    assert_clean(read(tmp_path / "data.json", tables="data.main"))
+    header = pd.DataFrame([clean.columns], columns=clean.columns)
+    with pd.ExcelWriter(tmp_path / "data.xlsx") as book:
+        pd.concat([clean[:360], header, clean[360:]]).to_excel(book, sheet_name="raw", index=False)
+        clean[:9].to_excel(book, sheet_name="practice")
+    assert_clean(read(tmp_path / "data.xlsx", tables="raw"))
+    with pytest.raises(hb.InputError, match="no table named 'row'"):
+        read(tmp_path / "data.xlsx", tables="row")

@@ -192,3 +192,29 @@ def test_two_columns_agree_however_their_numbers_are_spelled(read, clean, tmp_pa
 def test_words_in_where_are_told_to_be_compared(read, clean):
     with pytest.raises(hb.InputError, match="practice == 'no'"):
         read(clean.assign(practice="no"), where="not practice")
+
+
+def test_signed_choices_keep_their_sign_however_they_are_spelled(judged):
+    table = judged.assign(c=np.where(judged.side > 0, "-1.000000", "1.000000"))
+    np.testing.assert_array_equal(read_choices(table).values("choice"), -judged.side)
+
+
+def test_a_word_for_no_choice_is_declared_in_any_case(judged):
+    table = judged.assign(c=np.where(judged.side > 0, "cw", "ccw"))
+    table.loc[0, "c"] = "TimeOut"
+    np.testing.assert_array_equal(
+        read_choices(table, missing="timeout").values("choice"), [np.nan, *judged.side[1:]]
+    )
+
+
+def test_a_flag_in_words_is_not_counted_as_false(read, clean):
+    table = clean.assign(late=np.where(clean.trial == 1, "yes", "no"))
+    with pytest.raises(hb.InputError, match="late == 'yes'"):
+        read(table, flags="late")
+    assert "is true on 6 trials" in read(table, flags="late == 'yes'").describe()
+
+
+def test_a_code_that_was_left_among_the_stimuli_is_pointed_out(read, clean):
+    table = clean.assign(ori=clean.ori.mask(clean.index == 3, 255))
+    assert "255 was taken for a real stimulus in 1 cell of 'ori'" in read(table, missing=255).describe()
+    assert read(table, missing="ori=255").dropped == {"no stimulus": 1}

@@ -6,7 +6,7 @@ import pandas as pd
 from historybias.common.arrays import Bools, Floats
 from historybias.common.errors import InputError
 from historybias.common.wording import listed
-from historybias.trials.cells import BLANKS, as_number
+from historybias.trials.cells import BLANKS, as_number, fold
 from historybias.trials.labels import take
 from historybias.trials.request import Request
 
@@ -19,16 +19,18 @@ def code_sides(
     `sides` is the stimulus relative to the boundary. Labels other than -1/1 and 0/1 have no sign of their
     own, so the one that goes with stimuli above the boundary is +1.
     """
-    codes = request.codes()
-    names = [name for name in take(labels, np.flatnonzero(selected)).categories if name not in codes]
+    words = {fold(code) for code in request.codes() if isinstance(code, str)}
+    names = [name for name in take(labels, np.flatnonzero(selected)).categories if fold(name) not in words]
     if len(names) > 2:  # with two values, a code of 0 or -1 was meant for the responses
-        names = [name for name in names if as_number(name) not in codes and name.lower() not in BLANKS]
+        names = [
+            name for name in names if as_number(name) not in request.codes() and fold(name) not in BLANKS
+        ]
     if not 0 < len(names) <= 2:
         raise InputError(
             f"The {role} {request.texts(role)[0]!r} has {len(names)} values ({listed(names)}), but must "
             f"have two. Declare any code for no {role} with missing, or name another column."
         )
-    if set(names) <= {"-1", "1", "+1"} or set(names) <= {"0", "1"}:
+    if (values := set(map(as_number, names))) <= {-1, 1} or values <= {0, 1}:
         meaning = {name: 1 if float(name) > 0 else -1 for name in names}
     else:
         lean = [np.mean(np.sign(np.nan_to_num(sides[labels == name]))) for name in names]

@@ -165,20 +165,28 @@ class _Evaluation:
 
     def _without_codes(self, name: str, values: Floats) -> Floats:
         request = self.columns.request
-        codes = [code for code in request.codes() if isinstance(code, float)]
-        # A 0 or -1 that was declared for the responses is a real stimulus, block or side.
+        general, own = ([x for x in request.codes(column) if isinstance(x, float)] for column in ("", name))
+        codes = own + self._applicable(name, values, general) if general else own
+        for code in dict.fromkeys(own + general) if self.strict is not False else ():
+            if not (count := int(np.count_nonzero(values == code))):
+                continue
+            cells = f"in {counted(count, 'cell')} of {name!r}"
+            if code in codes:
+                self.columns.notes.append(f"{code:.10g} stands for no value {cells}.")
+            elif self.role == "stimulus":
+                mend = f'If it is not, give missing="{name}={code:.10g}".'
+                self.columns.notes.append(f"{code:.10g} was taken for a real stimulus {cells}. {mend}")
+        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+    def _applicable(self, name: str, values: Floats, codes: list[float]) -> list[float]:
+        """A 0 or -1 that was declared with the responses in mind is a real stimulus, block or side."""
         planned = ("stimulus", "boundary", "trial")
-        if codes and (self.role in planned or name in request.texts(*planned, "participant", "block")):
-            codes = _far_outside(values, codes)
-        elif codes and self.role in LABEL_ROLES and len(np.unique(values[~np.isnan(values)])) <= 2:
-            codes = []
-        for code in [code for code in request.codes(name) if isinstance(code, float)] + codes:
-            count = int(np.count_nonzero(values == code))
-            if count and self.strict is not False:
-                note = f"{code:.10g} stands for no value in {counted(count, 'cell')} of {name!r}."
-                self.columns.notes.append(note)
-            values = np.where(values == code, np.nan, values)
-        return values
+        rest = values[np.isfinite(values) & ~np.isin(values, codes)]
+        if self.role in planned or name in self.columns.request.texts(*planned, "participant", "block"):
+            low, high = (rest.min(), rest.max()) if len(rest) else (np.inf, -np.inf)
+            return [code for code in codes if max(low - code, code - high) > max((high - low) / 2, 1)]
+        two_sided = self.role in LABEL_ROLES and len(np.unique(values[np.isfinite(values)])) <= 2
+        return [] if two_sided else codes
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         match op, right:
@@ -226,11 +234,3 @@ class _Evaluation:
                 f"It holds {listed([shown(own) for own in cells.categories])}."
             )
         return found[cells.codes]
-
-
-def _far_outside(values: Floats, codes: list[float]) -> list[float]:
-    rest = values[np.isfinite(values) & ~np.isin(values, codes)]
-    if not len(rest):
-        return codes
-    low, high = rest.min(), rest.max()
-    return [code for code in codes if max(low - code, code - high) > max((high - low) / 2, 1)]

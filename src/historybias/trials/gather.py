@@ -103,13 +103,19 @@ class _Gathering:
             sheet, absent = max(lacking, key=lambda each: (each[0].vectors or math.inf, len(each[0].header)))
             raise NotATableError(_why_absent(sheet, absent[0]))
         else:
-            which = " of those in tables" if self.request.tables else ""
+            which = f" named {listed(self.request.tables)}" if self.request.tables else ""
             raise NotATableError(f"{file.name} is empty: it holds no table{which}.")
 
     def _wanted(self, sheet: Sheet, title: str, added: dict[str, int]) -> bool:
         if self.request.described and DESCRIPTION not in sheet.header:
             return False
-        if title and self.request.tables and not any(fnmatch(title[1:-1], x) for x in self.request.tables):
+        # "[raw][2]" is a piece of the worksheet raw, and "[data][main]" is the variable data.main.
+        paths = (title[1:-1], re.sub(r"(?<=\])\[\d+\]", "", title)[1:-1].replace("][", "."))
+        if (
+            title
+            and (tables := self.request.tables)
+            and not any(fnmatch(x, y) for x in paths for y in tables)
+        ):
             return False
         # What lies inside one trial of a table, such as its mouse track, is no further table.
         starts = (found.start() for found in re.finditer(r"[\[({]\d", sheet.name))

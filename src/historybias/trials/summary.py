@@ -41,7 +41,8 @@ def summary(trials: Trials, columns: Columns) -> list[str]:
     if silent := people - np.count_nonzero(np.bincount(who[trials.usable()])):
         lines.append(f"No response can be analysed for {counted(int(silent), 'participant')}.")
     for formula in columns.formulas("flags"):
-        flagged = is_true(numbers(columns, "flags", formula)) & trials.table["selected"]
+        chosen = trials.table["selected"].to_numpy()
+        flagged = is_true(numbers(columns, "flags", formula, chosen)) & chosen
         lines.append(f"{formula.text!r} is true on {counted(int(flagged.sum()), 'trial')}.")
     return [*lines, *dict.fromkeys(columns.notes)]
 

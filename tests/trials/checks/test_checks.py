@@ -180,3 +180,18 @@ def test_a_pile_is_declared_as_the_file_has_it(read, clean):
 def test_the_end_of_a_rating_scale_is_no_unmoved_dial():
     ratings = next(design for design in hard_designs.LAB_DESIGNS if "face ratings" in design.name).trials(52)
     assert ratings.values("response").max() == 7
+
+
+def test_the_unfilled_end_of_an_array_is_no_trials(read, clean):
+    table = clean.copy()
+    table.loc[(table.who == "P2") & (table.trial > 90), ["ori", "resp"]] = 0
+    with pytest.raises(hb.InputError, match=r"row 211 on.* both 0 for 30 rows"):
+        read(table)
+    assert read(table, where="who != 'P2' or trial <= 90").usable().sum() == 690
+
+
+def test_exact_answers_to_a_last_block_at_0_are_trials(read):
+    levels = np.repeat([3, 1, 4, 2, 5, 0], 15)
+    slips = np.where(levels > 0, np.resize([0, 0, 0, 1, 0, 0, -1], 90), 0)
+    table = pd.DataFrame({"who": 1, "trial": np.arange(90), "ori": levels, "resp": levels + slips})
+    assert len(read(table, period="linear")) == 90

@@ -4,7 +4,7 @@ import numpy as np
 
 from historybias.common.errors import InputError
 from historybias.trials.checks import circular, codes, copies, linear, people, period, responses
-from historybias.trials.checks.pairs import Pairs
+from historybias.trials.checks.pairs import CONVINCING, Pairs
 from historybias.trials.columns import Columns
 from historybias.trials.order import changes
 from historybias.trials.space import Space
@@ -16,6 +16,7 @@ def check(trials: Trials, columns: Columns) -> None:
     _refuse_nothing_to_analyse(trials, columns)
     codes.refuse_codes(trials, columns)
     _refuse_totals(trials, columns)
+    _refuse_unfilled_rows(trials, columns)
     if trials.space.log:
         _refuse_non_positive(trials, columns)
     who, names = trials.codes("participant"), trials.labels("participant")
@@ -86,3 +87,21 @@ def _refuse_totals(trials: Trials, columns: Columns) -> None:
     if len(trials) >= 10 and all(x[last] and np.isclose(2 * x[last], np.nansum(x), atol=0) for x in both):
         place = columns.place(last, columns.formula("stimulus").text)
         raise InputError(f"{place} is the sum of the rows above it. Remove the row of totals.")
+
+
+def _refuse_unfilled_rows(trials: Trials, columns: Columns) -> None:
+    """A session that was stopped early leaves the end of its arrays as the zeros that they were made of."""
+    stimulus, response = trials.values("stimulus"), trials.values("response")
+    zeros = (stimulus == 0) & (response == 0) & trials.usable()
+    starts = np.flatnonzero(changes(columns.sessions, zeros))
+    lengths = np.diff(starts, append=len(zeros))
+    ends_session = np.append(changes(columns.sessions[starts])[1:], True)
+    # On a coarse scale, a last block of stimuli at 0 may be answered exactly.
+    exact = (np.sum((stimulus == response) & ~zeros) + 1) / (np.sum(~zeros) + 1)
+    if (
+        found := zeros[starts] & ends_session & (lengths >= 10) & (lengths * -np.log(exact) > 2 * CONVINCING)
+    ).any():
+        raise InputError(
+            f"From {columns.place(starts[found][0])} on, the stimulus and the response are both 0 for "
+            f"{lengths[found][0]:,} rows, as in arrays that were never filled. Remove those rows."
+        )
