@@ -1,6 +1,4 @@
 import numpy as np
-import pandas as pd
-import pytest
 
 from historybias.common.tidy import merged_names, records, stack
 
@@ -20,14 +18,3 @@ def test_records_keep_the_type_of_each_column():
     table = stack([{"lag": [1, 2], "value": 0.5, "clear": [True, False], "who": "a"}])
     for part in (table, table[["lag", "value"]], table[:0]):
         assert repr(records(part)) == repr(part.to_dict("records"))
-
-
-@pytest.mark.parametrize("odd", [[1.0, np.nan], ["a", None], [None, None], [2**63, 1], []], ids=str)
-def test_a_stacked_table_is_like_any_other(odd):
-    columns = {"who": np.array(["a", "é"], dtype=object), "n": [1, 2], "clear": [True, False], "odd": odd}
-    columns = {name: np.array(values)[: len(odd)] for name, values in columns.items()}
-    table, twin = stack([columns]), stack([columns])
-    pd.testing.assert_frame_equal(table, pd.DataFrame(columns), check_index_type=True)
-    table.columns.name = "changed"
-    table.loc[:, "n"] = 7
-    pd.testing.assert_frame_equal(twin, pd.DataFrame(columns))

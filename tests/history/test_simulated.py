@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import historybias as hb
 from historybias.common.memory import Memory
 from historybias.history import simulated
 from historybias.history.options import Options
+from historybias.history.robust.preparation.sources import Series
 from validation import hard_designs
 
 ATTRACTED = hb.CurveObserver(response_amplitude=1.5, guess_rate=0.05, missing_rate=0.05)
@@ -52,3 +54,20 @@ def test_what_is_kept_from_earlier_experiments_changes_nothing():
         assert simulated.tests(trials, Options(), 0.05, memory) == simulated.tests(
             trials, Options(), 0.05, Memory()
         )
+
+
+def test_an_analysis_frees_its_arrays_without_the_garbage_collector():
+    trials = hb.simulate({"a": ATTRACTED, "b": ATTRACTED}, 6, 120, seed=0, sequence="positive")
+
+    def held():
+        return sum(type(one) is Series for one in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        hb.analyze(trials, lags=2)
+        simulated.tests(trials, Options(), 0.05, Memory())
+        assert held() == before
+    finally:
+        gc.enable()

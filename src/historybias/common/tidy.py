@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Container, Iterable, Mapping
-from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from numpy.typing import NDArray
 Row: TypeAlias = dict[str, Any]
 # Several rows: each column is an array, or one value for all of them.
 Columns: TypeAlias = dict[str, Any]
-
-_PANDAS_3 = int(pd.__version__.partition(".")[0]) >= 3
 
 
 def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
@@ -35,7 +32,7 @@ def stack(blocks: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
         )
         for part, rows, shape in places:
             column[rows].reshape(shape)[...] = part[name]
-    return _table(columns, ends[-1])
+    return pd.DataFrame(columns, copy=False)
 
 
 def records(table: pd.DataFrame) -> list[Row]:
@@ -66,26 +63,3 @@ def _array(values: Any) -> NDArray[Any]:
     """pandas takes text as objects, and converting it is cheaper before it is repeated."""
     array = np.asarray(values)
     return array.astype(object) if array.dtype.kind == "U" else array
-
-
-def _table(columns: Mapping[str, NDArray[Any]], length: int) -> pd.DataFrame:
-    """The same as `pd.DataFrame(columns)`. pandas 3 can skip that one's checks, which take half its time."""
-    plain = all(
-        column.dtype.kind in "bif" or pd.api.types.infer_dtype(column, skipna=False) == "string"
-        for column in columns.values()
-    )
-    names = _index(*columns)
-    if not (plain and length and names.dtype != object and _PANDAS_3):
-        return pd.DataFrame(columns, copy=False)
-    from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
-
-    blocks: list[Any] = [
-        (pd.array(column, dtype="str") if column.dtype == object else column[None], np.array([place]))
-        for place, column in enumerate(columns.values())
-    ]
-    return cast(pd.DataFrame, create_dataframe_from_blocks(blocks, pd.RangeIndex(length), names.view()))
-
-
-@lru_cache
-def _index(*names: str) -> pd.Index:
-    return pd.Index(names)

@@ -21,11 +21,13 @@ _STATISTICS = np.geomspace(1, 200, 200)
 
 def heights(study: Study, source: str, lag: int, sums: Sums) -> Candidates:
     """A candidate for each distance, whose amplitude is the free curve's height there."""
-    sizes = np.abs(study.analysed_distances(source, lag)) / study.axis.per_radian
-    phases = np.unique(sizes.round(6))
+    sizes = np.sort(np.abs(study.analysed_distances(source, lag))) / study.axis.per_radian
+    phases = sizes.round(6)
+    phases = phases[np.diff(phases, prepend=-1) > 0]
     if not 0 < len(phases) <= _POINTS:
+        reach = np.interp(0.98, np.linspace(0, 1, len(sizes)), sizes) if len(sizes) else 1.0
         # They crowd near zero, where curves are narrowest.
-        phases = np.linspace(0, 1, _POINTS + 1) ** 1.3 * (np.quantile(sizes, 0.98) if len(sizes) else 1.0)
+        phases = np.linspace(0, 1, _POINTS + 1) ** 1.3 * reach
     values = study.basis.at(phases)
     # At zero and half a turn every curve is zero.
     kept = np.linalg.norm(values, axis=1) >= min(1e-3, np.linalg.norm(values, axis=1).max())

@@ -102,11 +102,14 @@ class Study:
 
     def sources(self, part: slice) -> Sources:
         """Those of some participants. The latest are kept, since most studies have only one such part."""
-        return self._latest_sources.call(self._sources, part)
+        if part.start not in self._latest:
+            self._latest.clear()
+            self._latest[part.start] = self._sources(part)
+        return self._latest[part.start]
 
     @cached_property
-    def _latest_sources(self) -> Memory:
-        return Memory()
+    def _latest(self) -> dict[int, Sources]:
+        return {}
 
     def _sources(self, part: slice) -> Sources:
         timeline = self.memory.call(Timeline, self.people[part], self.blocks[part], self.runs[part])

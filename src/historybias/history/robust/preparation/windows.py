@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,21 +49,23 @@ class Sliding(Window):
     there: Window
 
     @classmethod
-    def within(cls, limits: Window, first: int, last: int) -> Self:
+    def within(cls, limits: Window, first: int, last: int) -> Window:
+        """Those rows, as far as they are within `limits`. Where many are not, sliding gains nothing."""
         rows = np.arange(len(limits.start))
         start, stop = (
             np.minimum(np.maximum(rows + step, limits.start), limits.stop) for step in (first, last + 1)
         )
         cut = np.flatnonzero(stop - start <= last - first)
+        if len(cut) > len(rows) / 3:
+            return Window(start, stop)
         return cls(start, stop, first, last, cut, Window(start[cut], stop[cut]))
 
     def sum(self, running: NDArray[Any]) -> NDArray[Any]:
         # The same sums. Subtracting two slices is twice as quick as gathering rows.
         total = np.empty_like(running[1:])
         low, high = max(-self.first, 0), len(total) - max(self.last, 0)
-        if low < high:
-            start, stop = (running[low + step : high + step] for step in (self.first, self.last + 1))
-            np.subtract(stop, start, out=total[low:high])
+        start, stop = (running[low + step : high + step] for step in (self.first, self.last + 1))
+        np.subtract(stop, start, out=total[low:high])
         total[self.cut_short] = self.there.sum(running)
         return total
 
