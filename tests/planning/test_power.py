@@ -197,3 +197,9 @@ def test_experiments_too_short_to_analyse_find_nothing():
 def test_refusals(observer, options, message):
     with pytest.raises(hb.InputError, match=message):
         hb.power(observer, **options)
+
+
+def test_an_observer_who_is_only_repelled_is_judged_as_a_shift():
+    observer = hb.MechanismObserver("integration", amplitude=0, repulsion=6)
+    asked = {"method": "mechanisms", "analysis": {"mechanisms": ["integration"]}, "experiments": 1, "seed": 0}
+    assert "beats integration" in set(hb.power(observer, 8, 200, **asked).table.test)

@@ -1,7 +1,4 @@
-"""The `historybias` command. Each subcommand is the function of its name in `cli/<name>.py`.
-
-So that `--help` is quick, those modules import what needs pandas only when the command runs.
-"""
+"""The `historybias` command. Each subcommand is the function of its name in `cli/<name>.py`."""
 
 import atexit
 import gc

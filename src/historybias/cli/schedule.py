@@ -5,9 +5,10 @@ from typing import Literal
 
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.shared import Flag
+from historybias.design import schedules
 
 
-@takes(design=OptionsOf("schedule", "The design"))
+@takes(design=OptionsOf(schedules.schedule, "The design"))
 def schedule(
     *,
     design: Arguments,
@@ -26,8 +27,6 @@ def schedule(
     replace
         Discard other lists that were written to that folder.
     """
-    from historybias.design import schedules
-
     table = schedules.schedule(**design)
     folder = schedules.write_schedule(table, out, format, replace)
     print(

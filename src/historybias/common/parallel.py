@@ -14,7 +14,7 @@ from historybias.common.options import whole_number
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
-_SECONDS_WORTH_PROCESSES = 4.0
+_SECONDS_WORTH_PROCESSES = 2.5
 _SECONDS_BEFORE_PROGRESS = 1.0
 _SECONDS_BETWEEN_LOOKS_AT_PARENT = 0.5
 

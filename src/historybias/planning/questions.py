@@ -155,8 +155,11 @@ class MechanismQuestion(Question):
     def _mechanisms(self, experiment: Experiment) -> list[Mechanism]:
         """Those that were asked for, or the usual ones, and the observer's own."""
         asked = listed(self.options.get("mechanisms"), usual_mechanisms(experiment.design.space))
-        own = [getattr(one, "mechanism", one.mechanism_name) for one in experiment.observers.values()]
-        return list(dict.fromkeys(map(find_mechanism, [*asked, *own])))
+        observers = experiment.observers.values()
+        own = [getattr(one, "mechanism", one.mechanism_name) for one in observers]
+        # An observer that is only repelled shifts, whatever mechanism it would attract by.
+        named = [one.mechanism_name for one in observers if one.mechanism_name == "shift"]
+        return list(dict.fromkeys(map(find_mechanism, [*asked, *own, *named])))
 
     def _truth_and_rivals(self, experiment: Experiment) -> tuple[str, list[str]]:
         names = {observer.mechanism_name for observer in experiment.observers.values()} - {"none"}

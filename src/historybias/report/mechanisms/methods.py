@@ -34,6 +34,8 @@ def methods(result: MechanismResult) -> str:
         "The parameters of history were shared by all participants. Models were compared by the likelihood "
         f"of each {unit} under the fit to the others (one optimiser step from the fit to all), with paired "
         "95% t intervals. Parameters' intervals are from the jackknife over the same units.",
+        "Where people differed in the size of the pull, the intervals of its other parameters were stretched "
+        "to take in a fit with a size for each person.",
         "A mechanism was named only if it beat every other in that way, and if a test that assumes no "
         "mechanism found its source at p < 0.025.",
         "A model counted as adequate unless, across distances from the previous stimulus or response, it "
