@@ -86,7 +86,9 @@ def test_refusals_say_why(studies):
             hb.pool(given)
 
 
-def test_a_study_whose_interval_ignores_how_people_differ_is_named(studies):
-    pair = hb.analyze(hb.simulate(hb.CurveObserver(), 2, 600, 0), seed=0)
-    assert hb.pool(studies | {"pilot": pair}).notes[-1].endswith("more than it should: pilot.")
-    assert not hb.pool(studies).notes
+def test_a_study_of_two_people_counts_as_two_people_however_many_trials_they_did():
+    observer = hb.CurveObserver(stimulus_amplitude=4, amplitude_spread=0.5, noise_sd=6)
+    sizes = {"small": (2, 20_000), "large": (40, 1000)}
+    results = {name: hb.analyze(hb.simulate(observer, *size, seed=0)) for name, size in sizes.items()}
+    errors = hb.pool(results).studies.query("source == 'overall'").set_index("study").standard_error
+    assert errors.to_dict() == pytest.approx({"small": 2 / 2**0.5, "large": 2 / 40**0.5}, rel=0.25)

@@ -202,4 +202,4 @@ def test_refusals(observer, options, message):
 def test_an_observer_who_is_only_repelled_is_judged_as_a_shift():
     observer = hb.MechanismObserver("integration", amplitude=0, repulsion=6)
     asked = {"method": "mechanisms", "analysis": {"mechanisms": ["integration"]}, "experiments": 1, "seed": 0}
-    assert "beats integration" in set(hb.power(observer, 8, 200, **asked).table.test)
+    assert "beats integration" in set(hb.power(observer, 8, 200, **asked).power.test)

@@ -12,6 +12,7 @@ import pandas as pd
 from historybias.common.arrays import Floats, Ints
 from historybias.common.errors import InputError
 from historybias.common.options import number
+from historybias.common.stats import or_zero
 from historybias.common.tidy import Columns, stack, unused_name
 from historybias.history.averages import Cells, Means, pairs_of, too_few, weighted_sums, with_weight
 from historybias.history.curves import POINTS, Averager, Windows, directions, distances, folded
@@ -254,11 +255,6 @@ class Description:
         ends = {"distance_low": float(low), "distance_high": float(high)}
         keys = {"participant": self.names, "against": against, "factor": split.name, "level": split.levels}
         return {"against": against, **labels, **ends, **test}, keys | means.individuals("bias")
-
-
-def or_zero(values: Floats) -> Floats:
-    """Zero in place of NaN, several times faster than `np.nan_to_num`."""
-    return np.where(np.isnan(values), 0.0, values)
 
 
 def _rows_of(split: Factor) -> tuple[Columns, Floats]:

@@ -12,7 +12,7 @@ from scipy.special import chdtrc, ndtr, stdtr
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
-from historybias.common.stats import ALPHA, Z_95, holm, t_95
+from historybias.common.stats import ALPHA, Z_95, holm, ratio, t_95, true_sd
 from historybias.common.tidy import Row, records
 from historybias.common.wording import listed
 from historybias.history.result import ESTIMATE, HistoryResult
@@ -86,7 +86,7 @@ def pool(
         ],
         ignore_index=True,
     )
-    effects, estimates = _summarise(estimates, ["source", "lag"], "amplitude")
+    effects, estimates = _summarise(_for_people_at_large(estimates), ["source", "lag"], "amplitude")
     if effects.empty:
         raise InputError("No effect has an interval in two of these studies, so there is nothing to pool.")
     scatter = {name: r.scatter_tests for name, r in results.items() if len(r.scatter_tests)}
@@ -190,7 +190,28 @@ def _estimates(name: str, result: HistoryResult, measure: str, factor: float) ->
     table = {"study": name, "source": effects["source"], "lag": effects["lag"], "amplitude": value}
     # A small study's own standard error is uncertain. Taken this way, it keeps the t interval's allowance.
     table |= {"ci_low": low, "ci_high": high, "standard_error": (high - low) / (2 * Z_95)}
-    return pd.DataFrame(table | {"n_participants": effects["n_participants"]})
+    people = result.participants.groupby(["source", "lag"])
+    spread = {key: true_sd(rows["amplitude"], rows["ci_low"], rows["ci_high"]) for key, rows in people}
+    people_sd = [spread.get(key, 0.0) for key in zip(effects["source"], effects["lag"], strict=True)]
+    table |= {
+        "n_participants": effects["n_participants"],
+        "people_sd": value / effects["amplitude"] * people_sd,
+        "these_people_only": result.settings["inference"] == "trials",
+    }
+    return pd.DataFrame(table)
+
+
+def _for_people_at_large(estimates: pd.DataFrame) -> pd.DataFrame:
+    """A study of very few people has an interval for them alone. Its error gains how far people differ.
+
+    That is measured in all of the studies together.
+    """
+    keys, size = [estimates["source"], estimates["lag"]], estimates["n_participants"]
+    df = (size - 1).clip(lower=0)
+    total = (df * estimates["people_sd"] ** 2).groupby(keys).transform("sum")
+    variance = ratio(total, df.groupby(keys).transform("sum") * size, 0.0) * estimates["these_people_only"]
+    error = np.sqrt(estimates["standard_error"] ** 2 + variance)
+    return estimates.assign(standard_error=error).drop(columns=["people_sd", "these_people_only"])
 
 
 def _summarise(estimates: pd.DataFrame, keys: list[str], name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -227,10 +248,5 @@ def _notes(results: Mapping[str, HistoryResult], estimates: pd.DataFrame) -> lis
     if unused := estimates.query("lag == 1 and weight == 0")["study"].unique().tolist():
         notes.append(
             f"A study with no interval for an effect is left out of its mean: {listed(unused, show=str)}."
-        )
-    if small := [name for name, result in results.items() if result.settings["inference"] == "trials"]:
-        notes.append(
-            "A study with very few participants has an interval for those people only, so it counts for more "
-            f"than it should: {listed(small, show=str)}."
         )
     return notes

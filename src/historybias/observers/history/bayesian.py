@@ -9,9 +9,10 @@ from scipy.special import i0e
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
+from historybias.common.stats import or_zero
 from historybias.observers.history.mechanisms import BUILT_IN, Axis
 from historybias.observers.history.model import SOURCES, HistoryModel, Situation, distances_to, errors_of
-from historybias.observers.history.recurrence import in_time_order, or_zero
+from historybias.observers.history.recurrence import in_time_order
 from historybias.observers.history.session import Session
 from historybias.observers.history.tables import PeakTable, von_mises_noise
 from historybias.observers.history.traits import ANY_SIZE, Observer

@@ -9,7 +9,8 @@ import numpy as np
 
 from historybias.common.arrays import Floats
 from historybias.common.errors import InputError
-from historybias.observers.history.recurrence import in_time_order, or_zero
+from historybias.common.stats import or_zero
+from historybias.observers.history.recurrence import in_time_order
 from historybias.observers.history.session import Session
 from historybias.observers.history.traits import ANY_SIZE, Observer
 from historybias.observers.shapes import dog, dovm, dovm_peak, unscaled_dog, unscaled_dovm

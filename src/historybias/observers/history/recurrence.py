@@ -33,12 +33,6 @@ def in_time_order(
     return responses
 
 
-def or_zero(distances: Floats) -> Floats:
-    """Put 0, in place, where there was no earlier value. It is much quicker than `np.nan_to_num`."""
-    distances[np.isnan(distances)] = 0
-    return distances
-
-
 def autoregressive(innovations: Floats, persistence: Floats) -> Floats:
     """Each column of normal `innovations` as a series that keeps `persistence` of the row before."""
     kept = persistence[:, None].copy()

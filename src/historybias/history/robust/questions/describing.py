@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from historybias.common.arrays import Floats, Ints
-from historybias.common.stats import ratio
-from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted, or_zero
+from historybias.common.stats import or_zero, ratio
+from historybias.history.description import EVERY_TRIAL, Corrected, Description, Wanted
 from historybias.history.robust.estimation import Findings, Question
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.preparation.influence import Errors
