@@ -259,3 +259,20 @@ def test_pascuccis_response_effect_agrees_with_peoples_least_squares(public_data
     )
     response = by_source(hb.analyze(trials, width=3)).loc["response"]
     assert abs(response.amplitude - expected) < 2 * response.standard_error < 1
+
+
+def test_a_control_that_cannot_be_measured_has_no_value():
+    controls = hb.analyze(hb.simulate(hb.CurveObserver(), 8, 21, 0)).controls.set_index("control")
+    assert controls.amplitude["distant"].isna().all()
+    assert controls.amplitude["next"].notna().all()
+
+
+def test_the_order_of_the_inducers_changes_nothing():
+    table = hb.simulate(ATTRACTED, 8, 100, 0).table
+    table = table.assign(x=table.stimulus, y=np.random.default_rng(0).uniform(0, 180, len(table)))
+    columns = {name: name for name in ("stimulus", "response", "participant")}
+    first, second = (
+        hb.analyze(hb.read_trials(table, **columns, period=180, inducer=list(names))).effects
+        for names in ("xy", "yx")
+    )
+    assert first.amplitude.iloc[4] == pytest.approx(second.amplitude.iloc[3])

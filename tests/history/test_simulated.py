@@ -71,3 +71,7 @@ def test_an_analysis_frees_its_arrays_without_the_garbage_collector():
         assert held() == before
     finally:
         gc.enable()
+
+
+def test_also_where_the_stimulus_has_no_curve():
+    assert_same_tests(hb.simulate(hb.CurveObserver(response_amplitude=3), 8, 200, 0, levels=2))

@@ -88,7 +88,7 @@ def estimate(people, source, lag, curve, coarse):
     u = np.concatenate([residual(person.influence, person.bias_terms) for person in people])
     noise = residual(plain, at_lag) / np.sqrt(1 - at_lag.shape[1] / len(u))
 
-    products = v.T @ w + 2 * np.mean(at_lag[:, 0] ** 2) * np.eye(w.shape[1])
+    products = v.T @ w + 2 * np.mean(at_lag[:, :: len(curve)] ** 2) * np.eye(w.shape[1])
     u, x = (values - w @ np.linalg.solve(products, v.T @ values) for values in (u, x))
     z = z - v @ np.linalg.solve(products.T, w.T @ z)
 

@@ -29,7 +29,7 @@ class Options:
     bootstrap: int = 0
 
     def __post_init__(self) -> None:
-        names = [self.assigned] if isinstance(self.assigned, str) else list(self.assigned)
+        names = [self.assigned] if isinstance(self.assigned, str) else list(self.assigned or ())
         object.__setattr__(self, "assigned", names)
 
     @property

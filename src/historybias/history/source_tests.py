@@ -14,8 +14,9 @@ from historybias.history.robust.preparation.own_part import Detail
 from historybias.history.robust.preparation.sources import Series
 from historybias.history.robust.preparation.study import RIVALS
 from historybias.history.robust.regression.batch import Batch
-from historybias.history.robust.regression.solving import Evidence, covariates, regress
+from historybias.history.robust.regression.solving import Evidence, regress
 from historybias.history.robust.regression.sums import collect
+from historybias.history.robust.regression.terms import other_lags
 from historybias.trials.table import Trials
 
 MEAN_SHARE = 0.6  # Of the significance level. The test of the scatter has the rest.
@@ -52,7 +53,7 @@ def _scatter_p_values(findings: Findings) -> Floats:
     def evidence(batch: Batch) -> Iterator[tuple[str, Evidence]]:
         # Older trials may shift the mean or act on the sample, so both are held constant.
         mean, scatter = _as_scores(batch)
-        shifts = {f"{name}, shift": term for name, term in covariates(mean).items()}
+        shifts = other_lags(mean, 1)
         yield from regress(scatter, 1, list(RIVALS), False, bool(findings.drift), shifts).items()
 
     sums = collect(study, study.errors, evidence, by_cell=False)

@@ -1,104 +1,39 @@
 """Everything that the method decides from the responses, and the record of every decision that it made.
 
-`preparation/sequence.py` holds the rules that need only the order of the trials.
+`preparation/sequence.py` holds the rules that need only the order of the trials, and `group/drift.py` those
+for drift.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import chdtrc, stdtr
+from scipy.special import chdtrc
 
 from historybias.common.arrays import Floats
-from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, Z_95, ratio
+from historybias.common.stats import FEWEST_PARTICIPANTS, Z_95, ratio
 from historybias.common.wording import listed
-from historybias.history.robust.group.effect import WHOLE, Effect
+from historybias.history.robust.group.drift import Drift
+from historybias.history.robust.group.effect import Effect
 from historybias.history.robust.group.free_curve import FreeCurve
-from historybias.history.robust.group.pooling import Pool
 from historybias.history.robust.preparation import windows
 from historybias.history.robust.preparation.basis import narrowest_peak
 from historybias.history.robust.preparation.influence import Errors
-from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
-from historybias.history.robust.preparation.windows import FAR, NEAR, RECENT, extrapolation
-from historybias.history.robust.regression.sums import Reading
+from historybias.history.robust.preparation.study import Study
+from historybias.history.robust.preparation.windows import RECENT
 
-# Each is the p-value below which the data are taken to show the thing. Those for drift are one-sided.
-SLOW_DRIFT_P = 0.025
-FAST_DRIFT_P = 0.01
-FAST_DRIFT_P_IN_DOUBT = 0.25  # Where a pull of the response would not by itself explain the overall effect.
+# Each is the p-value below which the data are taken to show the thing.
 HIDDEN_BLOCKS_P = 0.002
 MISFIT_P = 0.01
 WIDTHS_DIFFER_P = 0.1
 
-DRIFT_LEFT = 0.85  # Holding older responses constant takes up the rest of the drift.
-DRIFT_IMBALANCE = 1.25  # By chance, drift may seem this much larger in one source than in the other.
 LATER_STIMULI = (1, 2)  # The next one shows stimuli made from responses, and two show blocks better.
 LEAST_MISFIT = 1 / 3  # A miss under this share of the curve's height changes no conclusion.
 AS_GOOD = 1.0  # In chi-square.
 
 
-@dataclass(frozen=True)
-class Drift:
-    """Whether errors drift over tens of trials, and over a few.
-
-    `shares` says how much of each source's pull at the last few lags such fast drift could explain.
-    """
-
-    slow: bool = False
-    fast: bool = False
-    shares: Mapping[str, float] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, effects: Mapping[str, Effect]) -> Self:
-        """Drift looks like attraction to responses with as much repulsion from stimuli."""
-        overall, stimulus, response = (effects[source] for source in SOURCES)
-        slow = _one_sided(response.pool_of(Reading(0, slow_step=1), response.search.best)) < SLOW_DRIFT_P
-        signs, opposed = {"stimulus": -1, "response": 1}, 0.0
-        for source, sign in signs.items():
-            # Both steps together, from the far ring to the last few trials, show drift best.
-            p_value = _one_sided(effects[source].pool_of(Reading(0, sign, sign), effects[source].search.best))
-            if not p_value < FAST_DRIFT_P_IN_DOUBT:
-                return cls(slow)
-            opposed = max(opposed, p_value)
-        only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
-        if only_response and opposed >= FAST_DRIFT_P:
-            return cls(slow)
-        shares, recent = {}, {s: effects[s].pool_of(Reading(0, fast_step=sign)) for s, sign in signs.items()}
-        for source, rival in RIVALS.items():
-            peak = effects[source].candidates.peaks[effects[source].search.best]
-            own, other = (
-                recent[name].amplitudes[0, np.abs(effects[name].candidates.peaks - peak).argmin()]
-                for name in (source, rival)
-            )
-            shares[source] = float(np.clip(np.nan_to_num(DRIFT_IMBALANCE * other / own, nan=1), 0, 1))
-        return cls(slow, True, shares)
-
-    def __bool__(self) -> bool:
-        return self.slow or self.fast
-
-    def allowances(self, source: str, lag: int) -> list[Reading]:
-        """Equation 12. A slow change may also be a response that pulls for long, hence the second."""
-        allowances: list[Reading] = []
-        if self.slow:
-            allowances += [
-                Reading(slow_step=-DRIFT_LEFT * extrapolation(lag, NEAR, FAR)),
-                Reading(slow_step=1),
-            ]
-        if self.fast:
-            steps = self.shares[source] * (1 + extrapolation(lag, RECENT, NEAR))
-            allowances += [Reading(fast_step=-DRIFT_LEFT * steps)]
-        return allowances
-
-
-def _one_sided(pool: Pool) -> float:
-    error, df = pool.standard_errors(WHOLE)
-    return float(stdtr(df, -ratio(pool.amplitudes, error)).item())
-
-
 def later_stimuli_pull(later: Effect) -> bool:
     """No history can do that. Something unnamed, such as blocks of different ranges, shapes both."""
-    p_value = _one_sided(later.pool.at(int(later.candidates.penalties.argmin())))
+    p_value = later.pool.at(int(later.candidates.penalties.argmin())).p_positive()
     return 2 * min(p_value, 1 - p_value) < HIDDEN_BLOCKS_P
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from historybias.common.arrays import Floats, Precision
 from historybias.common.memory import Memory
 from historybias.history.robust import decisions
-from historybias.history.robust.decisions import Drift
+from historybias.history.robust.group.drift import Drift
 from historybias.history.robust.group.effect import WHOLE, Effect
 from historybias.history.robust.group.free_curve import FreeCurve, heights
 from historybias.history.robust.preparation.influence import Errors

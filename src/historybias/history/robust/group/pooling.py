@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtr
 
 from historybias.common.arrays import Bools, Floats, Ints
 from historybias.common.stats import FEWEST_PARTICIPANTS, or_zero, ratio
@@ -161,6 +162,11 @@ class Pool:
         total = (df * between + lent * within) / (df + lent) + combined(of_cells * (self.inflation - 1))
         total[(contrasts != 0) @ ~self.testable] = np.nan
         return np.sqrt(total), df + lent
+
+    def p_positive(self) -> float:
+        """The one-sided p-value of a pool with one cell and one candidate."""
+        error, df = self.standard_errors(np.ones((1, 1)))
+        return float(stdtr(df, -ratio(self.amplitudes, error)).item())
 
 
 @dataclass(frozen=True)

@@ -136,9 +136,3 @@ def stretches(people: Ints, blocks: Ints, runs: Ints, shortest: int) -> Ints:
         long = parts.sizes >= length
         edges[parts.firsts[1:][long[1:] & long[:-1]]] = True
     return np.cumsum(edges)
-
-
-def extrapolation(lag: int, inner: tuple[int, int], outer: tuple[int, int]) -> float:
-    """Equation 12: how many steps like that from `outer` to `inner` reach `lag`, along log distance."""
-    near, far = (float(np.log(np.arange(first, last + 1) + lag - 1).mean()) for first, last in (inner, outer))
-    return float((near - np.log(lag)) / (far - near))

@@ -30,10 +30,9 @@ def controls(findings: Findings, shuffled: Ints) -> dict[str, Inference]:
         pool = Pool.of(
             replace(found[source], information=information[..., None] * each), effect.weights, each
         )
+        values = np.where(np.isnan(pool.variances), np.nan, pool.amplitudes)
         error, df = (part[0] for part in pool.standard_errors(WHOLE))
-        estimates[source] = infer(
-            Profile(pool.amplitudes.T, pool.variances.T, error, df, np.zeros(1), 0, 0.0)
-        )
+        estimates[source] = infer(Profile(values.T, pool.variances.T, error, df, np.zeros(1), 0, 0.0))
     return estimates
 
 

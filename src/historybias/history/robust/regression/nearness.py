@@ -27,6 +27,7 @@ class Nearness:
 
     def __init__(self, batch: Batch, lag: int, paired: Window) -> None:
         self.batch, self.paired, sources = batch, paired, batch.sources
+        self.ring = sources.timeline.ring(NEAR, lag)
         known, phases = (
             sources.own["response"].known,
             batch.study.axis.phase(batch.study.values["stimulus"][batch.part]),
@@ -47,11 +48,12 @@ class Nearness:
             self._lasting[source] = Series(lasting * sources.waves[rival], known, sources.stimulus.frame)
             self._passing[source] = running_totals(errors - lasting)
 
-    def added(self, source: str, ring: Window) -> Floats:
-        """What to add to a source's instruments."""
+    def adjusted(self, source: str, instruments: Floats) -> Floats:
+        """A source's instruments, without the errors that last, and with their baseline carried."""
         batch, lasting, basis = self.batch, self._lasting[source], self.batch.study.basis
-        in_ring = Baseline(batch, lasting, ring, basis).matched(batch.pairs(lasting, self.paired))
-        return in_ring - batch.curves(lasting, self.paired, basis) - self.carried(source, ring)
+        in_ring = Baseline(batch, lasting, self.ring, basis).matched(batch.pairs(lasting, self.paired))
+        added = in_ring - batch.curves(lasting, self.paired, basis) - self.carried(source, self.ring)
+        return np.asarray((instruments + added) * self.usable)
 
     def carried(self, source: str, window: Window) -> Floats | float:
         """What a window's baseline gains when its errors are moved to the earlier trial's nearness.

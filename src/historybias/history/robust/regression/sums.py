@@ -16,7 +16,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Reading(NamedTuple):
-    """Equation 12: a weighted sum of the estimate and the two steps that show drift."""
+    """A weighted sum of the estimate and the two steps that show drift."""
 
     estimate: float = 1.0
     slow_step: float = 0.0
