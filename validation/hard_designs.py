@@ -73,6 +73,18 @@ DRIFT = [
     Design("A time constant of 5, and stimuli pull 3 deg", Circle((3,), drift=(4, 5)), *only("stimulus", 3)),
     Design("A random walk of 10-deg steps; a time constant of 20", Circle(drift=(4, 20), walk=10), *NOTHING),
     Design(
+        "Half of the stimuli are repeats; a time constant of 30", Circle(drift=(4, 30), repeats=0.5), *NOTHING
+    ),
+    Design("A time constant of 3", Circle(drift=(4, 3)), *NOTHING),
+    Design(
+        "A time constant of 5, and responses pull 3 deg", Circle((), (3,), drift=(4, 5)), *only("response", 3)
+    ),
+    Design(
+        "Durations; an offset wanders over 8 trials, and the stimulus's slope is 0.1",
+        Durations(stimulus=0.1, drift=(0.06, 8)),
+        *only("stimulus", 0.1),
+    ),
+    Design(
         "Durations; a quarter is 1/f, and the response's slope is 0.12",
         Durations(0.12, pink_share=0.25),
         *only("response", 0.12),

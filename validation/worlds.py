@@ -67,6 +67,7 @@ class Circle:
     personal: float = 2
     guesses: float = 0.03
     walk: float = 0  # The SD of the stimuli's steps, or 0 for independent stimuli.
+    repeats: float = 0  # The chance that a stimulus, of 12, is the previous one again by design.
     drift: tuple = ()  # The RMS and time constant of a stimulus-specific bias that wanders.
     items: float = 0  # The SD of each stimulus's own error, when everyone sees one order.
     far_lobe: float = 0  # Repulsion from the previous stimulus that peaks at 0.39 of the period.
@@ -78,6 +79,10 @@ class Circle:
         stimuli = rng.uniform(0, period, shape)
         if self.walk:
             stimuli = (stimuli[:, :1] + np.cumsum(rng.normal(0, self.walk, shape), axis=1)) % period
+        if self.repeats:
+            fresh = np.where(rng.random(shape) < self.repeats, 0, np.arange(self.trials))
+            levels = np.floor(stimuli * 12 / period) * period / 12
+            stimuli = np.take_along_axis(levels, np.maximum.accumulate(fresh, axis=1), axis=1)
         if self.items:
             stimuli[:] = stimuli[0]
         x = 2 * np.pi * stimuli / period
@@ -120,6 +125,8 @@ class Durations:
     response: float = 0
     running_mean: tuple = ()  # The gain of a running mean of the stimuli, and its weight in the report.
     pink_share: float = 0
+    stimulus: float = 0
+    drift: tuple = ()  # The SD and time constant of an offset that wanders.
     people: int = 20
     trials: int = 360
     noise: float = 0.15
@@ -143,6 +150,9 @@ class Durations:
             white = np.array(self.group_noise)[columns["group"]]
         responses = stimuli + weight * (centre - stimuli) + white * rng.normal(size=shape)
         responses += self.noise * np.sqrt(self.pink_share) * pink(rng, shape)
+        responses[:, 1:] -= self.stimulus * np.diff(stimuli)
+        if self.drift:
+            responses += self.drift[0] * wandering(rng, shape, self.drift[1])
         for n in range(1, self.trials if self.response else 0):
             responses[:, n] += self.response * (responses[:, n - 1] - stimuli[:, n])
         if self.ranges and self.named:

@@ -269,10 +269,12 @@ def test_a_control_that_cannot_be_measured_has_no_value():
 
 def test_the_order_of_the_inducers_changes_nothing():
     table = hb.simulate(ATTRACTED, 8, 100, 0).table
-    table = table.assign(x=table.stimulus, y=np.random.default_rng(0).uniform(0, 180, len(table)))
+    table = table.assign(x=table.stimulus, y=np.random.default_rng(1).uniform(0, 180, len(table)))
     columns = {name: name for name in ("stimulus", "response", "participant")}
     first, second = (
-        hb.analyze(hb.read_trials(table, **columns, period=180, inducer=list(names))).effects
+        hb.analyze(hb.read_trials(table, **columns, period=180, inducer=list(names))).effects.set_index(
+            "source"
+        )
         for names in ("xy", "yx")
     )
-    assert first.amplitude.iloc[4] == pytest.approx(second.amplitude.iloc[3])
+    assert first.amplitude["y"] == pytest.approx(second.amplitude["y"])

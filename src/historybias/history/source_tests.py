@@ -62,7 +62,7 @@ def _scatter_p_values(findings: Findings) -> Floats:
 
 
 def _as_scores(batch: Batch) -> tuple[Batch, Batch]:
-    """Equation 19: two batches whose curves are each trial's score for a shift, and for a pull on the sample.
+    """Equation 20: two batches whose curves are each trial's score for a shift, and for a pull on the sample.
 
     Scores have a mean of zero if nothing pulls, so the regression's outcome is a constant.
     """

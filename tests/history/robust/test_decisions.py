@@ -50,6 +50,11 @@ def test_decisions_are_saved_and_stated(world, decision):
     assert result.decisions.set_index("decision").consequence[decision] in paragraph(result)[0]
 
 
+def test_many_repeats_are_not_taken_for_a_shared_order():
+    assert "shared order" not in decided(analyzed(Circle(repeats=0.5)))
+    assert "shared order" in decided(analyzed(Circle(repeats=0.5, items=2)))
+
+
 def test_the_verdict_says_when_a_pull_cannot_be_told_from_drift():
     result = analyzed(Durations(pink_share=0.25))
     assert not result.found

@@ -106,6 +106,15 @@ def test_a_large_study_shows_no_bias(design, people):
     assert effects.amplitude[list(design.truth)].to_dict() == pytest.approx(design.truth, abs=0.45)
 
 
+@pytest.mark.parametrize(
+    "design",
+    named(hard_designs.DRIFT, "A random walk", "Half of the stimuli", "Durations; an offset wanders"),
+)
+def test_a_large_study_does_not_take_drift_for_a_response_effect(design):
+    large = replace(design, world=replace(design.world, people=130))
+    assert validation.lag_one(large.trials(0))[1].p_value["response"] > 0.05
+
+
 def test_the_published_method_names_a_source_that_the_default_does_not():
     rates = validation.rates(validation.found_by_both, validation.Case("", validation.STIMULUS), 15)
     assert rates["published: response"] > 0.8

@@ -110,14 +110,14 @@ def record(
         "autocorrelated stimuli",
         sequence.autocorrelated,
         "Successive stimuli were correlated, so the overall effect's baseline was the stimulus as far ahead "
-        "as the inducing one was behind, and the sources' baselines were adjusted for the stimuli's "
-        "nearness.",
+        "as the inducing one was behind.",
     )
     yield (
         "uneven order",
         sequence.uneven,
         "Successive stimuli were more or less alike than chance would make them, so each source's own part "
-        "was also freed of the error that distant trials with the nearest stimuli shared.",
+        "was also freed of the error that distant trials with the nearest stimuli shared, and its baseline "
+        "was adjusted for the stimuli's nearness.",
     )
     yield (
         "few distinct stimuli",

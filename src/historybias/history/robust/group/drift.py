@@ -36,7 +36,8 @@ class Drift:
     shares: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, effects: Mapping[str, Effect]) -> Self:
+    def of(cls, effects: Mapping[str, Effect], gain: float) -> Self:
+        """`gain` is how far a response moves when its stimulus moves by one."""
         overall, stimulus, response = (effects[source] for source in SOURCES)
         slow, opposed = _p_value(response, Reading(0, slow_step=1)) < SLOW_DRIFT_P, 0.0
         for source, sign in _SIGNS.items():
@@ -47,7 +48,7 @@ class Drift:
         only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
         if only_response and opposed >= FAST_DRIFT_P:
             return cls(slow)
-        return cls(slow, True, {source: _share(effects, source) for source in RIVALS})
+        return cls(slow, True, {source: _share(effects, source, gain) for source in RIVALS})
 
     def __bool__(self) -> bool:
         return self.slow or self.fast
@@ -63,18 +64,20 @@ class Drift:
 
 
 def _p_value(effect: Effect, step: Reading) -> float:
-    return effect.pool_of(step, effect.search.best).p_positive()
+    return effect.pool_of(step, effect.curve).p_positive()
 
 
-def _share(effects: Mapping[str, Effect], source: str) -> float:
-    """A source's fast step is drift only as far as the other source mirrors it, at the same width."""
-    peak = effects[source].candidates.peaks[effects[source].search.best]
+def _share(effects: Mapping[str, Effect], source: str, gain: float) -> float:
+    """A source's fast step is drift only as far as the other source mirrors it.
 
-    def step(name: str) -> float:
-        width = int(np.abs(effects[name].candidates.peaks - peak).argmin())
-        return float(effects[name].pool_of(Reading(0, fast_step=_SIGNS[name]), width).amplitudes.item())
-
-    return float(np.fmin(DRIFT_IMBALANCE * ratio(step(RIVALS[source]), step(source)), 1).clip(min=0))
+    What drifts is the response less `gain` times the stimulus, so the stimulus's step is that much smaller.
+    """
+    steps = {
+        name: effects[name].pool_of(Reading(0, fast_step=sign), effects[source].curve).amplitudes.item()
+        for name, sign in _SIGNS.items()
+    }
+    steps["stimulus"] /= gain
+    return float(np.fmin(DRIFT_IMBALANCE * ratio(steps[RIVALS[source]], steps[source]), 1).clip(min=0))
 
 
 def _reach(lag: int, inner: tuple[int, int], outer: tuple[int, int]) -> float:

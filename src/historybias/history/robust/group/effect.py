@@ -74,12 +74,16 @@ class Effect:
             replace(self.sums, information=0 * self.sums.information), self.candidates, self.largest_error
         )
 
-    def pool_of(self, reading: Reading, candidate: int | None = None) -> Pool:
-        """Another reading, at every candidate or at one."""
-        curves = self.candidates.coordinates
+    def pool_of(self, reading: Reading, curves: Floats | None = None) -> Pool:
+        """Another reading, at every candidate or for the `curves` with these coordinates."""
         return Pool.of(
-            self.sums.mixed(reading), self.weights, curves if candidate is None else curves[[candidate]]
+            self.sums.mixed(reading), self.weights, self.candidates.coordinates if curves is None else curves
         )
+
+    @property
+    def curve(self) -> Floats:
+        """The coordinates of the reported curve, as one row."""
+        return self.candidates.coordinates[[self.search.best]]
 
     @cached_property
     def _readings(self) -> list[Pool]:

@@ -118,7 +118,9 @@ def _shared_positions(phase: Floats, people: Groups) -> Ints:
     ):
         return nothing
     _, codes, counts = np.unique(phase, return_inverse=True, return_counts=True)
-    agreement = float(np.sum((counts / size) ** 2))
+    # Two sequences agree by chance as often as their stimuli do, or in a staircase as their steps do.
+    steps = np.unique((np.diff(phase).round(6) % math.tau).round(4), return_counts=True)[1]
+    agreement = min(max(float(own @ own) for own in (counts / size, steps / size)), 0.9)
     length = max(2, min(math.ceil(math.log(100 * size) / -math.log(agreement)), 30))
     fingerprints = np.zeros(size, dtype=np.uint64)
     for lag in range(length):

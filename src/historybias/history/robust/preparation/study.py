@@ -9,6 +9,7 @@ import numpy as np
 from historybias.common.arrays import Floats, Ints, Precision
 from historybias.common.errors import InputError
 from historybias.common.memory import Memory
+from historybias.common.stats import ratio
 from historybias.history.curves import distances
 from historybias.history.robust.preparation.axis import Axis, waves
 from historybias.history.robust.preparation.basis import (
@@ -29,6 +30,7 @@ from historybias.history.verdict import SOURCES as SOURCES
 from historybias.trials.table import Snapshot, Trials
 
 MOST_TRIALS_EACH = 500_000
+LEAST_GAIN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +136,16 @@ class Study:
     def _distances(self, column: str, lag: int) -> Floats:
         neighbours = self.trials.neighbours(lag)
         return distances(self.values[column], neighbours, self.values["stimulus"], self.trials.space)
+
+    @property
+    def response_gain(self) -> float:
+        """How far responses move when the stimulus moves by one: less, if there is a central tendency."""
+        earlier, analysed = self.trials.neighbours(1), self.errors.cells >= 0
+        rows = np.flatnonzero(analysed & analysed[earlier] & (earlier >= 0))
+        apart, bias = self.distances("stimulus", 1)[rows], self.errors.bias
+        return max(
+            1 + float(ratio(apart @ (bias[earlier[rows]] - bias[rows]), apart @ apart, 0.0)), LEAST_GAIN
+        )
 
     def analysed_distances(self, source: str, lag: int) -> Floats:
         apart = self.distances(source, lag)[self.errors.rows]

@@ -26,7 +26,7 @@ def controls(findings: Findings, shuffled: Ints) -> dict[str, Inference]:
     estimates = {}
     for source, effect in effects.items():
         # The controls take the place of the candidate curves, each with the information of the effect itself.
-        information = along(effect.sums.information, effect.candidates.coordinates[effect.best])
+        information = along(effect.sums.information, effect.curve)
         pool = Pool.of(
             replace(found[source], information=information[..., None] * each), effect.weights, each
         )
@@ -45,7 +45,7 @@ def _evidence(batch: Batch, effects: Mapping[str, Effect], shuffled: Ints) -> It
         "all later": timeline.ring((NEAR[0], len(partner)), 1, SHORTEST_DRIFT_BLOCK),
     }
     for source, effect in effects.items():
-        curve = batch.study.basis.mixed(effect.recombination @ effect.candidates.coordinates[effect.best].T)
+        curve = batch.study.basis.mixed(effect.recombination @ effect.curve.T)
         series = batch.sources.own[source]
         wanted = batch.pairs(series, timeline.earlier(1, 1))
         seeming = {

@@ -110,5 +110,7 @@ def drift_steps(source: str, baseline: Baseline, lag: int, nearness: Nearness | 
         both = wanted * (inner.pairs.any(axis=0) & outer.pairs.any(axis=0))
         step = inner.matched(both) - outer.matched(both)
         if nearness:
-            step += nearness.carried(source, inner.window) - nearness.carried(source, outer.window)
+            step += batch.weighted(
+                nearness.step(source, inner.window, outer.window), np.sign(both.sum(axis=0))
+            )
         yield step
