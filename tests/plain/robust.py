@@ -30,7 +30,7 @@ class Person:
             fourier(stimulus, (2, 4, 1, 3, 6, 8)[: self.size // 50]),
         )
         for source, rival in (("stimulus", "response"), ("response", "stimulus")):
-            terms = fourier(angles[rival], (2, 4, 1, 3)[: self.size // 45])
+            terms = fourier(angles[rival], (2, 4, 1, 3, 6, 8)[: self.size // 45])
             waves[f"own {source}"] = residual(waves[source] / waves[rival], terms) * waves[rival]
         self.waves = {name: values - values.mean(axis=0) for name, values in waves.items()}
 

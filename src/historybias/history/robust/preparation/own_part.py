@@ -16,7 +16,7 @@ class Detail(NamedTuple):
     trials_per_order: int
 
 
-USUAL_DETAIL = Detail(4, 45)
+USUAL_DETAIL = Detail(6, 45)
 
 
 def own_part(
