@@ -11,11 +11,12 @@ from historybias.cli import _COMMANDS, main
 COMMANDS = list(_COMMANDS)
 
 
-def test_the_main_help_imports_nothing_heavy_and_every_help_works_on_an_ascii_console():
+def test_no_help_imports_anything_heavy_and_every_help_works_on_an_ascii_console():
     script = (
         "import sys; from historybias.cli import main\n"
         "assert main(['--help']) == 0 and not {'numpy', 'pandas'} & sys.modules.keys()\n"
-        f"for command in {COMMANDS}: assert main([command, '--help']) == 0"
+        f"for command in {COMMANDS}: assert main([command, '--help']) == 0\n"
+        "assert not {'pandas', 'scipy'} & sys.modules.keys()"
     )
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)

@@ -1,3 +1,4 @@
+import inspect
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
@@ -5,6 +6,7 @@ from typing import Literal
 import cyclopts
 import pytest
 
+import historybias as hb
 from historybias.cli.options import OptionsOf, takes
 
 
@@ -76,3 +78,13 @@ def test_a_word_of_the_wrong_type_is_refused(line):
 def test_help_and_defaults_come_from_the_function(capsys):
     run("--help")
     assert "How many trials back to look. [default: 1]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", [name for name in hb.__all__ if inspect.isfunction(getattr(hb, name))])
+def test_options_read_from_the_source_are_those_of_the_function(name, capsys):
+    def shown(source):
+        command = takes(given=OptionsOf(source, "Some options"))(lambda *, given: None)
+        cyclopts.App(name="command", default_command=command, result_action="return_value")(["--help"])
+        return capsys.readouterr().out
+
+    assert shown(name) == shown(getattr(hb, name))

@@ -1,4 +1,7 @@
-"""The `historybias` command. Each subcommand is the function of its name in `cli/<name>.py`."""
+"""The `historybias` command. Each subcommand is the function of its name in `cli/<name>.py`.
+
+So that `--help` is quick, those modules import what needs pandas only when the command runs.
+"""
 
 import atexit
 import gc

@@ -8,7 +8,7 @@ from historybias.cli.shared import READING, Out, Scheduler, Source, finish, read
 from historybias.common import parallel
 
 
-@takes(reading=READING, analysis=OptionsOf(hb.analyze, "The analysis"))
+@takes(reading=READING, analysis=OptionsOf("analyze", "The analysis"))
 def analyze(
     *sources: Source,
     reading: Arguments,

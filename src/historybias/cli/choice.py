@@ -10,7 +10,7 @@ from historybias.common import parallel
 from historybias.trials.privacy import aliases
 
 
-@takes(reading=READING, fitting=OptionsOf(hb.fit_choice, "Fitting", shell_defaults={"model": "all"}))
+@takes(reading=READING, fitting=OptionsOf("fit_choice", "Fitting", shell_defaults={"model": "all"}))
 def choice(
     *sources: Source,
     reading: Arguments,
@@ -53,7 +53,7 @@ def choice(
     finish(result, out, inputs, **scored)
 
 
-def _experiments(sources: Sequence[Path], reading: Arguments) -> dict[str, hb.Trials]:
+def _experiments(sources: Sequence[Path], reading: Arguments) -> dict[str, "hb.Trials"]:
     names = [source.stem for source in sources]
     names = list(map(aliases(names) or str, names))
     if len(set(names)) < max(len(names), 2):

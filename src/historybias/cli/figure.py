@@ -4,10 +4,12 @@ from pathlib import Path
 
 import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
-from historybias.results.result import Result
+from historybias.cli.outline import outline
+
+_SAVE_FIGURE = outline("save_figure", "historybias.results.result")
 
 
-@takes(size=OptionsOf(Result.save_figure, "The size", without=["self", "figure", "path"]))
+@takes(size=OptionsOf(_SAVE_FIGURE, "The size", without=["self", "figure", "path"]))
 def figure(folder: Path, name: str, /, *, size: Arguments, out: Path | None = None) -> None:
     """Save one figure of a saved result for a journal.
 

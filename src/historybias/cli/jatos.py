@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
-from historybias.tasks.jatos import export_jatos
 
 
-@takes(archive=OptionsOf(export_jatos, "The archive"))
+@takes(archive=OptionsOf("export_jatos", "The archive"))
 def jatos(study: Path, *, archive: Arguments) -> None:
     """Write a study as an archive to import into JATOS.
 
@@ -15,4 +15,4 @@ def jatos(study: Path, *, archive: Arguments) -> None:
     study
         The folder that historybias task wrote.
     """
-    print(f"Wrote {export_jatos(study, **archive)}. In JATOS, choose Import Study.")
+    print(f"Wrote {hb.export_jatos(study, **archive)}. In JATOS, choose Import Study.")

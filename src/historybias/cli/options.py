@@ -17,11 +17,12 @@ from functools import reduce, wraps
 from operator import or_
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
 import docstring_parser
 from cyclopts import Group, Parameter, Token
 
+from historybias.cli.outline import outline
 from historybias.common.errors import InputError
 
 Arguments: TypeAlias = dict[str, Any]
@@ -35,10 +36,11 @@ _NUMBERS = {int: "a whole number", float: "a number"}
 class OptionsOf:
     """The arguments of `function`, except those in `without`, under the heading `title` in the help.
 
-    `prefix` goes before each option's name. `shell_defaults` are for a command that is documented to differ.
+    A public function is given by its name, so that it is not imported for `--help`. `prefix` goes before each
+    option's name. `shell_defaults` are for a command that is documented to differ.
     """
 
-    function: Callable[..., Any]
+    function: str | Callable[..., Any]
     title: str
     without: Collection[str] = ()
     prefix: str = ""
@@ -154,11 +156,11 @@ def _added_options(
     """Each option that the groups add, with its group, under a name for the command's signature."""
     added, taken = {}, {item.name for item in own}
     for place, (group, source) in enumerate(groups.items()):
-        hints, texts = get_type_hints(source.function), _help_texts(source.function, source.prefix)
+        function = outline(source.function) if isinstance(source.function, str) else source.function
+        texts = _help_texts(function, source.prefix)
         heading = Group(source.title, sort_key=place)
-        for name, argument in inspect.signature(source.function).parameters.items():
-            default = source.shell_defaults.get(name, argument.default)
-            argument = argument.replace(annotation=hints.get(name), default=default)
+        for name, argument in inspect.signature(function, eval_str=True).parameters.items():
+            argument = argument.replace(default=source.shell_defaults.get(name, argument.default))
             option = _Option(argument, source.prefix + name, texts.get(name, ""), heading)
             if option.shell_type() and option.name not in taken and name not in source.without:
                 taken.add(option.name)

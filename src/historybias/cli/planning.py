@@ -9,9 +9,6 @@ from cyclopts import Parameter
 
 import historybias as hb
 from historybias.cli.options import word_value
-from historybias.design.schedules import labels
-from historybias.planning.experiment import Observers
-from historybias.planning.grid import changed
 
 # By name, so that only the one in use is imported.
 _KINDS = {
@@ -50,8 +47,11 @@ Conditions = Annotated[tuple[str, ...], SEVERAL, Parameter(help="Labels of condi
 
 def stated_observer(
     kind: Kind, parameters: Mapping[str, Sequence[str]], conditions: Sequence[str]
-) -> tuple[Observers, dict[str, list[Any]]]:
+) -> tuple[Any, dict[str, list[Any]]]:
     """The observer with each parameter's first value, and the parameters that have several."""
+    from historybias.design.schedules import labels
+    from historybias.planning.grid import changed
+
     values = _by_name(parameters)
     make = getattr(hb, _KINDS[kind or _kind_of(values)])
     conditions = conditions or list(dict.fromkeys(name.rpartition(".")[0] for name in values if "." in name))

@@ -7,14 +7,13 @@ import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.planning import Conditions, Kind, Paths, Schedule, Values, stated_observer
 from historybias.cli.shared import READING, finish, read
-from historybias.planning import progress
 
 CHECKPOINT = ".power-progress"
 
 
 @takes(
-    planning=OptionsOf(hb.power, "The question", without=["vary", "checkpoint"]),
-    design=OptionsOf(hb.simulate, "The design"),
+    planning=OptionsOf("power", "The question", without=["vary", "checkpoint"]),
+    design=OptionsOf("simulate", "The design"),
     reading=replace(READING, title="Reading the pilot", prefix="read."),
 )
 def power(
@@ -43,6 +42,8 @@ def power(
         The folder for report.html, result.json, the tables and the figures. After an interruption, the same
         command goes on from what it had finished there.
     """
+    from historybias.planning import progress
+
     if reading and not pilot:
         raise hb.InputError(
             "The --read. options name the columns of a pilot study. Give its files as --pilot."
@@ -64,7 +65,7 @@ def power(
     progress.discard(checkpoint)
 
 
-def _pilot(files: Paths, reading: Arguments) -> hb.Trials:
+def _pilot(files: Paths, reading: Arguments) -> "hb.Trials":
     try:
         return read(files, reading)
     except hb.InputError as refusal:

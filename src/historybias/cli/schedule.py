@@ -5,10 +5,9 @@ from typing import Literal
 
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.shared import Flag
-from historybias.design import schedules
 
 
-@takes(design=OptionsOf(schedules.schedule, "The design"))
+@takes(design=OptionsOf("schedule", "The design"))
 def schedule(
     *,
     design: Arguments,
@@ -27,6 +26,8 @@ def schedule(
     replace
         Discard other lists that were written to that folder.
     """
+    from historybias.design import schedules
+
     table = schedules.schedule(**design)
     folder = schedules.write_schedule(table, out, format, replace)
     print(

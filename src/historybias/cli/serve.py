@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
-from historybias.tasks import server
 
 
-@takes(network=OptionsOf(server.serve, "The network"))
+@takes(network=OptionsOf("serve", "The network"))
 def serve(study: Path, *, network: Arguments) -> None:
     """Run a study in the lab until Ctrl-C.
 
@@ -15,4 +15,4 @@ def serve(study: Path, *, network: Arguments) -> None:
     study
         The folder that historybias task wrote. Trials are saved in its data folder.
     """
-    server.serve(study, **network)
+    hb.serve(study, **network)

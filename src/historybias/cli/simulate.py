@@ -6,12 +6,9 @@ from pathlib import Path
 import historybias as hb
 from historybias.cli.options import Arguments, OptionsOf, takes
 from historybias.cli.planning import Conditions, Kind, Schedule, Values, stated_observer
-from historybias.design import schedules
-from historybias.results import output
-from historybias.trials.sources import find_files
 
 
-@takes(design=OptionsOf(hb.simulate, "The design"))
+@takes(design=OptionsOf("simulate", "The design"))
 def simulate(
     *,
     design: Arguments,
@@ -28,6 +25,10 @@ def simulate(
     out
         The CSV file to write.
     """
+    from historybias.design import schedules
+    from historybias.results import output
+    from historybias.trials.sources import find_files
+
     stated, several = stated_observer(observer, parameters, conditions)
     if several:
         raise hb.InputError(f"{min(several)} has several values. Give one: a grid is for the power command.")
@@ -40,7 +41,7 @@ def simulate(
     print(_next_command(study, out))
 
 
-def _next_command(study: hb.Trials, out: Path) -> str:
+def _next_command(study: "hb.Trials", out: Path) -> str:
     roles = ["participant", "stimulus", "response", "block", *study.factors, "choice", "feedback", "boundary"]
     options = [f"--{role} {role}" for role in roles if role in study.table]
     period = str(study.space.settings()["period"]).removesuffix(".0")
