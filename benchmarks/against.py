@@ -2,8 +2,8 @@
 
 python -m benchmarks.against COMMIT [--only TEXT]
 
-Times are seconds of CPU on one core, so other work on the machine hardly changes them. Each figure is the
-best of a few runs, in which the two versions take turns.
+Times are seconds of CPU on one core, or of waiting where all cores are used. Each figure is the best of a few
+runs, in which the two versions take turns. Run it on an idle machine.
 """
 
 import argparse
@@ -31,13 +31,20 @@ observer = hb.HistoryObserver("response")
 trials = hb.simulate(observer, 30, 360, seed=0)
 hb.analyze(hb.simulate(observer, 6, 100))
 """
-TIMER = "started = time.process_time()\n{}\nprint(time.process_time() - started)"
+CPU, WAITING = "process_time", "perf_counter"
 ANALYSIS = "Default analysis, 30 by 360"
-# The code that is timed after SETUP, and how often.
+# The code that is timed after SETUP, its clock, and how often each process runs it.
 IN_PYTHON = {
-    ANALYSIS: ("hb.analyze(trials)", 5),
-    "`power`, 400 experiments of 20 by 360": ("hb.power(observer, 20, 360, experiments=400, workers=1)", 1),
-    "`check_design`, 30 by 360": ("hb.analyze(trials, check_design=True, workers=1)", 1),
+    ANALYSIS: ("hb.analyze(trials)", CPU, 5),
+    "Published analysis, 30 by 360": ("hb.analyze(trials, method='sheehan2023')", CPU, 5),
+    "`power`, 400 experiments of 20 by 360": (
+        "hb.power(observer, 20, 360, experiments=400, workers=1)",
+        CPU,
+        1,
+    ),
+    "`power` on all cores": ("hb.power(observer, 20, 360, experiments=400)", WAITING, 1),
+    "`check_design`, 30 by 360": ("hb.analyze(trials, check_design=True, workers=1)", CPU, 1),
+    "`check_design` on all cores": ("hb.analyze(trials, check_design=True)", WAITING, 1),
 }
 CHOICE_SETUP = """
 import time
@@ -83,6 +90,11 @@ def best_of(sources, timed, repeats):
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
+def in_python(sources, setup, code, clock, runs):
+    timed = f"started = time.{clock}()\n{code}\nprint(time.{clock}() - started)\n"
+    return best_of(sources, lambda at: min(map(float, run(at, ["-c", setup + timed * runs])[1].split())), 2)
+
+
 def first_run_rows(sources, only):
     """A first run has no compiled code, and Matplotlib has not yet listed the fonts."""
     for command, options in FIRST_RUNS.items():
@@ -101,12 +113,9 @@ def speed_rows(sources, only):
     def row(name, before, now):
         return [name, f"{before:.3g}", f"{now:.3g}", f"{before / now:.1f}"]
 
-    for name, (code, repeats) in IN_PYTHON.items():
+    for name, timed in IN_PYTHON.items():
         if only in name:
-            script = ["-c", SETUP + TIMER.format(code)]
-            before, now = best_of(
-                sources, lambda source, script=script: float(run(source, script)[1]), repeats
-            )
+            before, now = in_python(sources, SETUP, *timed)
             yield row(name, before, now)
             if name == ANALYSIS:
                 yield row(
@@ -114,12 +123,8 @@ def speed_rows(sources, only):
                 )
     for name, (trials, design, model) in CHOICE_FITS.items():
         if only in name:
-            timed = TIMER.format(f"hb.fit_choice(trials, {model}, workers=1)")
-            script = ["-c", CHOICE_SETUP.format(trials, design) + "\n".join([timed] * 3)]
-            yield row(
-                name,
-                *best_of(sources, lambda at, script=script: min(map(float, run(at, script)[1].split())), 2),
-            )
+            code = f"hb.fit_choice(trials, {model}, workers=1)"
+            yield row(name, *in_python(sources, CHOICE_SETUP.format(trials, design), code, CPU, 3))
     if only in SCHEDULES:
         command = ["-m", "historybias", "schedule", *flags({"participants": 3000, "preset": "sheehan2023"})]
         yield row(SCHEDULES, *best_of(sources, lambda source: run(source, command)[0], 2))
