@@ -1,6 +1,6 @@
 """Error rates of the push and of adequacy, and recovery of parameters and observers, as Markdown tables.
 
-python -m validation.choice [push] [no-choice] [adequacy] [recovery] [differences] [--repeats 200]
+python -m validation.choice [push] [hard] [large] [no-choice] [few] [adequacy] [recovery] [differences]
 """
 
 import argparse
@@ -125,9 +125,27 @@ CASES = {
     "pushed 4 deg away from it": {"push": -4},
     "pushed 3 deg, SD 1.5 across people": {"push": 3, "spread": 1.5},
 }
-ONLY_WITH_CHOICES = [
-    name for name in CASES if name.startswith(("the same", "criterion", "three", "pushed 3 deg,"))
-]
+# Observers with no push, whose noise is far from normal or whose estimates bend sharply at the boundary.
+HARD_CASES = {
+    "noise SD varies from trial to trial": {"variability": 0.5},
+    "noise has heavy tails": {"sigmas": (4.5,), "tails": 3},
+    "noise grows from 3 to 10 deg away from the boundary": {"sigmas": (3,), "sigma_growth": 0.11},
+    "noise is proportional to a magnitude": {"weber": 0.025},
+    "Bayesian compression": {"prior": 30},
+    "repulsion of 4 deg that follows the stimulus": {"repulsion": 4},
+    "the same, before the choice": {"early_repulsion": 4},
+    "step of 7 deg that follows the stimulus": {"step": 7},
+    "reports stop at the ends of the range": {"scale_end": 21},
+    "seven-point scale": {"rounding": 7, "scale_end": 21},
+}
+POWER_CASES = {f"pushed {push} deg": {"push": push} for push in (1, 2)}
+WITHOUT_CHOICES = {
+    "reports its sample": {},
+    "cardinal and side bias, 2% outliers": {"cardinal": 2, "side": 3, "outlier": 0.02},
+    "noise SD varies from trial to trial": {"variability": 0.5},
+    "pushed 3 deg away from the boundary": {"push": 3},
+    "pushed 4 deg toward it": {"push": -4},
+}
 # The observer is held still, since the push does not depend on it and fitting it is most of the work.
 HELD = {
     "sigma": 6,
@@ -140,7 +158,7 @@ HELD = {
 }
 
 
-def push_of(case, recorded, seed, participants=6, trials=1200):
+def push_of(case, recorded, seed, participants, trials):
     """Whether one study's interval covers the true push, and what its verdict found."""
     table = reports(np.random.default_rng(seed), participants, trials, **case)
     columns = {name: name for name in table if name != "feedback" and (recorded or name != "choice")}
@@ -149,24 +167,17 @@ def push_of(case, recorded, seed, participants=6, trials=1200):
     )
     row = fit.summary.iloc[0]
     covered = row["push_ci_low"] < case.get("push", 0) < row["push_ci_high"]
-    return {
-        "push": row["push"],
-        "found": row["push_found"],
-        "covered": covered,
-        "reversed": "reversed" in fit.verdict,
-    }
+    return {"push": row["push"], "found": row["push_found"], "covered": covered}
 
 
-def push(repeats, workers, recorded=True):
-    print(
-        f"\n| {'With' if recorded else 'Without'} choices | push | found | covered | reversed "
-        f"|\n|{'---|' * 5}"
-    )
-    for number, (name, case) in enumerate(CASES.items()):
-        if recorded or name not in ONLY_WITH_CHOICES:
-            jobs = [(case, recorded, 1000 * number + i) for i in range(repeats)]
-            means = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
-            print(f"| {name} | {' | '.join(f'{value:.3f}' for value in means)} |", flush=True)
+def push(cases, participants, trials, repeats, workers, recorded=True, share=1.0):
+    """A row for each case, from a `share` of the repeats."""
+    studies = max(round(share * repeats), 1)
+    print(f"\n| {studies} studies of {participants} by {trials} | push | found | covered |\n|{'---|' * 4}")
+    for number, (name, case) in enumerate(cases.items()):
+        jobs = [(case, recorded, 1000 * number + i, participants, trials) for i in range(studies)]
+        means = pd.DataFrame(run_jobs(lambda job: push_of(*job), jobs, name, workers)).mean()
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in means)} |", flush=True)
 
 
 def adequate(model, design, seed):
@@ -208,8 +219,11 @@ def show(table):
 
 
 TABLES = {
-    "push": push,
-    "no-choice": partial(push, recorded=False),
+    "push": partial(push, CASES, 6, 1200),
+    "hard": partial(push, HARD_CASES | POWER_CASES, 8, 300, share=0.5),
+    "large": partial(push, HARD_CASES | POWER_CASES, 100, 300, share=0.04),
+    "no-choice": partial(push, WITHOUT_CHOICES, 6, 1200, recorded=False),
+    "few": partial(push, {"reports its sample": {}}, 2, 600, recorded=False),
     "adequacy": adequacy,
     "recovery": recovery,
     "differences": differences,

@@ -225,3 +225,23 @@ def test_a_level_given_as_a_float_matches_the_one_that_was_read(table):
 def test_scoring_several_experiments_at_once_is_refused(table, fit):
     with pytest.raises(hb.InputError, match="come from read_trials"):
         fit.score({"a": read(table), "b": read(table)})
+
+
+def test_a_condition_named_like_a_parameters_ending_changes_nothing(table):
+    def lopsided(name, **options):
+        mine = table.query("participant == '1'").replace({"condition": {"6": name}})
+        return hb.fit_choice(
+            read(mine), lopsided=True, parameters={"prior_width_ccw": 15}, starts=2, **options
+        )
+
+    assert lopsided("ccw").comparison["nll"].item() == pytest.approx(lopsided("cw").comparison["nll"].item())
+    with pytest.raises(hb.InputError, match="Rename that condition"):
+        lopsided("ccw", differs="prior_width")
+
+
+@pytest.mark.parametrize(
+    "change", [{"lapse": 5}, {"motor_sd": 0}, {"sigma_6": -1}, {"prior_width": (10, 20)}]
+)
+def test_scoring_refuses_an_impossible_value(table, fit, change):
+    with pytest.raises(hb.InputError, match=next(iter(change))):
+        fit.score(read(table), parameters=change)

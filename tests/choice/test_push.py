@@ -92,8 +92,36 @@ def test_a_crossover_is_named_when_the_data_establish_one():
 @pytest.mark.parametrize("case", [{"sigmas": (3,), "sigma_growth": 0.11}, {"repulsion": 4}])
 def test_noise_or_bias_that_changes_near_the_boundary_makes_no_push(case):
     fit = quick_fit(study(6, 1200, memory=0, motor=4, **case))
-    assert fit.settings["zoned"] == [""]
     assert not fit.summary["push_found"].item()
+
+
+@pytest.mark.parametrize("name", validation.HARD_CASES)
+def test_a_large_study_finds_no_push_in_noise_that_is_not_normal(name):
+    row = quick_fit(study(3, 9000, **validation.HARD_CASES[name])).summary.iloc[0]
+    assert not row["push_found"]
+    assert row["push_ci_high"] - row["push_ci_low"] < 1.5
+
+
+def test_a_push_of_one_degree_is_found_in_such_noise():
+    row = quick_fit(study(3, 9000, push=1, variability=0.5, step=7)).summary.iloc[0]
+    assert 0 < row["push_ci_low"] < 1 < row["push_ci_high"]
+
+
+def test_no_number_of_participants_averages_away_what_the_model_may_miss():
+    fit = quick_fit(study(60, 300, sigmas=(6, 6)))
+    each = fit.participant_pushes.pivot(index="participant", columns="condition", values="push")
+    for row, values in ((fit.pushes.iloc[0], each["all"]), (fit.contrasts.iloc[0], each["1"] - each["0"])):
+        error = (row["ci_high"] - row["ci_low"]) / 2 / 1.96
+        assert error**2 - values.sem() ** 2 > (0.03 * 7) ** 2
+
+
+@pytest.mark.parametrize("push", [0, 1.5])
+def test_a_small_push_toward_a_given_answer_is_measured(push):
+    table = study(2, 3000)
+    table = table.assign(response=table["response"] + push * table["feedback"])
+    fit = hb.fit_choice(read(table, choice="feedback"), "readout", True, parameters=validation.HELD, starts=1)
+    low, high = fit.summary.iloc[0][["push_ci_low", "push_ci_high"]]
+    assert push - 1 < low < push < high < push + 1
 
 
 def test_reports_on_a_coarse_scale_make_no_push():

@@ -9,7 +9,7 @@ from historybias.cli import main
 from historybias.papers import luu_stocker
 from historybias.papers.draft import Draft
 from historybias.papers.luu_stocker import explanations
-from historybias.papers.luu_stocker.study import Study
+from historybias.papers.luu_stocker.study import FittedExperiments
 
 
 def offline(experiment, folder):
@@ -28,7 +28,7 @@ def simulated(tmp_path_factory):
 
 def reproduction_of(trials):
     draft = Draft(0, None, 1)
-    luu_stocker.write_experiments(draft, Study.of(draft, trials, folds=2))
+    luu_stocker.write_experiments(draft, FittedExperiments.of(draft, trials, folds=2))
     return draft.finish("luu-stocker", "", "", ())
 
 

@@ -80,7 +80,11 @@ def reports(rng, participants, trials, **changes):
     stimulus, level = rng.choice(np.arange(-21.0, 22, 3), count), np.arange(count) % len(p["sigmas"])
     sigma = np.array(p["sigmas"])[level]
     sample = stimulus + p.get("early_cardinal", 0) * np.sin(np.radians(4 * stimulus)) + p.get("side", 0)
-    sample += sigma * (1 + p.get("sigma_growth", 0) * np.abs(stimulus)) * rng.normal(size=count)
+    noise = rng.standard_t(p["tails"], count) if "tails" in p else rng.normal(size=count)
+    if "variability" in p:  # the SD of the log of the noise SD
+        noise *= np.exp(p["variability"] * rng.normal(size=count))
+    sample += p.get("early_repulsion", 0) * np.tanh(stimulus / 4)
+    sample += sigma * (1 + p.get("sigma_growth", 0) * np.abs(stimulus) + p.get("weber", 0) * stimulus) * noise
     choice = np.where(sample > p.get("criterion", 0) + p.get("jitter", 0) * rng.normal(size=count), 1, -1)
     recalled = sample + p["memory"] * rng.normal(size=count)
     if p["prior"]:  # the mean of a posterior that is cut off at both ends
@@ -94,9 +98,10 @@ def reports(rng, participants, trials, **changes):
     response = p["gain"] * recalled + p.get("cardinal", 0) * np.sin(np.radians(4 * recalled)) + push * choice
     response += p.get("late_cardinal", 0) * np.sin(np.radians(4 * stimulus))
     response += p["motor"] * rng.normal(size=count)
-    response = np.clip(
-        response + p.get("repulsion", 0) * np.tanh(stimulus / 4), -p["scale_end"], p["scale_end"]
-    )
+    response += p.get("repulsion", 0) * np.tanh(stimulus / 4) + p.get("step", 0) * np.sign(stimulus)
+    if "rounding" in p:
+        response = p["rounding"] * np.round(response / p["rounding"])
+    response = np.clip(response, -p["scale_end"], p["scale_end"])
     stray = rng.random(count) < p.get("outlier", 0)
     slipped = rng.random(count) < np.where(stray, 0.5, p.get("lapse", 0))
     return pd.DataFrame(

@@ -84,7 +84,10 @@ class Tally:
 
     def expect(self, prediction: Prediction) -> None:
         """Add the mean tally of an observer on trials of one condition."""
-        trials, outcomes = prediction.trials, self.add_means(prediction)
+        trials, moments = prediction.trials, prediction.moments * prediction.scale
+        outcomes = [trials.choosing(choice * trials.choice.any()) for choice in SIDES]
+        for outcome, mine in zip(outcomes, moments.swapaxes(0, 1), strict=True):
+            self._add(outcome, mine)
         edges = np.maximum(self._bins.edges, 0) if trials.kept == "congruent" else self._bins.edges
         for side in SIDES:
             weights = [
@@ -93,15 +96,6 @@ class Tally:
             self.estimates[trials.level[0]] += side * np.diff(
                 prediction.below(side * edges, weights * prediction.scale)
             )
-
-    def add_means(self, prediction: Prediction) -> list[Observations]:
-        """Add all but the distribution of estimates, and return the trials with each choice in turn."""
-        outcomes = [prediction.trials.choosing(choice * prediction.trials.choice.any()) for choice in SIDES]
-        for outcome, moments in zip(
-            outcomes, (prediction.moments * prediction.scale).swapaxes(0, 1), strict=True
-        ):
-            self._add(outcome, moments)
-        return outcomes
 
     def _add(self, trials: Observations, moments: Floats) -> None:
         """Add each trial's probability, and its products with the estimate and the estimate's square."""
@@ -125,7 +119,7 @@ def curve_columns(
 ) -> dict[str, Columns]:
     """The columns of one experiment's tables, from each participant's tally for each source, data first.
 
-    `selection` has each participant's tally under their pushed observer with the push taken away.
+    `selection` has each participant's tally with their push taken out of the estimates.
     """
 
     def stacked(name: str) -> Floats:

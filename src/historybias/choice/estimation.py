@@ -115,8 +115,13 @@ def parameter_rows(fit: Fit, intervals: Floats) -> list[Row]:
 def values_in(model: Model, rows: Sequence[Row], experiment: str, condition: str) -> Row:
     """All parameters in one experiment and condition, from one participant's and observer's rows."""
     known = {row["parameter"]: row["estimate"] for row in rows if row["experiment"] in ("", experiment)}
-    known = {"guess": known.get(in_condition("lapse", condition), known.get("lapse")), "ignored": 0.0} | known
-    return {name: known.get(in_condition(name, condition), known.get(name)) for name in model.all_parameters}
+
+    def value(name: str, otherwise: float | None = None) -> float | None:
+        own = in_condition(name, condition)  # which may be another's name: prior_width in the condition "ccw"
+        return known[own] if own in known and own not in model.all_parameters else known.get(name, otherwise)
+
+    unfitted = {"guess": value("lapse"), "ignored": 0.0}
+    return {name: value(name, unfitted.get(name)) for name in model.all_parameters}
 
 
 def difference(

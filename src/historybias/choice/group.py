@@ -1,7 +1,7 @@
 """The push and the biases across participants, and contrasts of the push."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from historybias.choice.curves import ALL
 from historybias.choice.participant import Account
-from historybias.choice.push import Push, row_name
+from historybias.choice.push import row_name
 from historybias.common.arrays import Bools, Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm, t_95
 from historybias.common.tidy import Columns, Row
@@ -21,9 +21,9 @@ Estimates = dict[str, tuple[float, float]]
 _OUTLIER_LEVEL = 0.002  # the chance that a group of normal people loses one
 _LEAST_SPREAD = 0.05  # of the participants' own variance
 _VAGUE = 5.0  # times the median standard error
-_DOUBTFUL_PUSH = 0.4  # of the estimates' scatter
-
-_SMALLEST_PUSH = 0.04  # of the estimates' scatter: a smooth distortion that the fit misses can give this much
+# What a distortion that the model misses can add to everyone's push alike, as two independent SDs: a share of
+# the estimates' scatter, and a share of one participant's error, since few trials show a distortion poorly.
+_MISSED_OF_SCATTER, _MISSED_OF_ERROR = 0.03, 0.15
 
 
 def push_rows(
@@ -31,7 +31,7 @@ def push_rows(
 ) -> dict[str, list[Row]]:
     """The rows of the tables of pushes, contrasts and biases, from each experiment's accounts."""
     rows: dict[str, list[Row]] = {"pushes": [], "participant_pushes": [], "contrasts": [], "biases": []}
-    overall = {}
+    overall, scatters = {}, {}
     for name, people in accounts.items():
         pushes, biases = defaultdict[str, Estimates](dict), defaultdict[str, Estimates](dict)
         for (who, account), status in zip(people.items(), _statuses(people), strict=True):
@@ -43,16 +43,18 @@ def push_rows(
             for found, own in ((pushes, account.push.pushes), (biases, account.push.biases)):
                 for key in own if status == "measured" else ():
                     found[key][who] = own[key]
+        scatter = scatters[name] = float(np.median([account.push.scatter for account in people.values()]))
         rows["pushes"] += [
-            {"experiment": name, "condition": key} | mean("push", pushes[key]) for key in pushes
+            {"experiment": name, "condition": key} | mean("push", mine, missed=_missed(mine, scatter))
+            for key, mine in pushes.items()
         ]
         rows["biases"] += [
             {"experiment": name, "bias": key} | mean("estimate", biases[key]) for key in biases
         ]
         for factor, column in sources[name].factors.items():
-            rows["contrasts"] += _contrasts(name, factor, _by_level(pushes, sources[name], column))
+            rows["contrasts"] += _contrasts(name, factor, _by_level(pushes, sources[name], column), scatter)
         overall[name] = pushes[ALL]
-    rows["contrasts"] += _contrasts("", "experiment", overall)
+    rows["contrasts"] += _contrasts("", "experiment", overall, max(scatters.values()))
     for row, p_value in zip(
         rows["contrasts"], holm(np.array([row["p_value"] for row in rows["contrasts"]])), strict=True
     ):
@@ -60,64 +62,36 @@ def push_rows(
     return rows
 
 
-def recheck(people: Mapping[str, Account], fit_zoned: Callable[[], Iterable[Push]]) -> bool:
-    """Fit a small but clear push again with zones, and say whether that fit has replaced it.
-
-    Noise that grows away from the boundary, or a sharp stimulus-specific bias, can make a push of up to a
-    third of the scatter. Zones allow for both, but cost precision and time. So the first fit stands if they
-    confirm its push, and do not make it clearly smaller.
-    """
-    plain = {who: account.push.pushes[ALL] for who, account in people.items()}
-    found, scatter = mean("push", plain), np.median([account.push.scatter for account in people.values()])
-    own_choices = all(account.trials.chose for account in people.values())
-    if not own_choices or found["p_value"] >= ALPHA or abs(found["push"]) > _DOUBTFUL_PUSH * scatter:
-        return False
-    zoned = dict(zip(people, fit_zoned(), strict=True))
-    # Hausman's test: the difference from an efficient estimate has the difference of their variances.
-    changes = {
-        who: (
-            push.pushes[ALL][0] - plain[who][0],
-            max(push.pushes[ALL][1] - plain[who][1], plain[who][1] / 2),
-        )
-        for who, push in zoned.items()
-    }
-    change, again = (
-        mean("push", changes),
-        mean("push", {who: push.pushes[ALL] for who, push in zoned.items()}),
-    )
-    confirmed = again["p_value"] < ALPHA and again["push"] * found["push"] > 0
-    replaced = bool(not confirmed or (change["p_value"] < ALPHA and change["push"] * found["push"] < 0))
-    for who in people if replaced else ():
-        people[who].push = zoned[who]
-    return replaced
-
-
-def headline(overall: Row, people: Mapping[str, Account]) -> Columns:
+def headline(overall: Row) -> Columns:
     """The summary's columns for an experiment's push."""
-    large = abs(overall["push"]) > _SMALLEST_PUSH * np.median([one.push.scatter for one in people.values()])
-    columns = {"push": overall["push"]} | {
-        f"push_{key}": overall[key] for key in ("ci_low", "ci_high", "p_value")
-    }
-    return columns | {"push_found": large and overall["p_value"] < ALPHA}
+    figures = {f"push_{key}": overall[key] for key in ("ci_low", "ci_high", "p_value")}
+    return {"push": overall["push"], **figures, "push_found": overall["p_value"] < ALPHA}
 
 
-def mean(column: str, *groups: Estimates, fewest: int = FEWEST_PARTICIPANTS) -> Row:
-    """A group's mean, or the second's minus the first's by Welch's t. With few, trials are the unit."""
+def mean(column: str, *groups: Estimates, fewest: int = FEWEST_PARTICIPANTS, missed: float = 0.0) -> Row:
+    """A group's mean, or the second's minus the first's by Welch's t. With few, trials are the unit.
+
+    `missed` is the variance of an error that all participants share, which no number of them averages away.
+    """
     values = [np.array(list(group.values())).T for group in groups]
     sizes = np.array([len(group) for group in groups])
     estimate = values[-1][0].mean() - sum(first[0].mean() for first in values[:-1])
     if sizes.min() >= fewest:
         # Fits that the design leaves open all stay near their start, and would seem to agree.
-        variances = (
-            np.array([max(each.var(ddof=1), _LEAST_SPREAD * own.mean()) for each, own in values]) / sizes
-        )
-        df = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+        spreads = np.array([max(each.var(ddof=1), _LEAST_SPREAD * own.mean()) for each, own in values])
+        variance = (spreads / sizes).sum() + missed
+        df = variance**2 / ((spreads / sizes) ** 2 / (sizes - 1)).sum()
     else:
-        variances, df = np.array([own.mean() for _, own in values]) / sizes, np.inf
-    error = np.sqrt(variances.sum())
+        variance, df = sum(own.mean() / len(own) for _, own in values) + missed, np.inf
+    error = np.sqrt(variance)
     margin = float(t_95(df) * error)
     interval = {column: estimate, "ci_low": estimate - margin, "ci_high": estimate + margin}
     return interval | {"p_value": 2 * stdtr(df, -abs(estimate) / error), "n_participants": int(sizes.sum())}
+
+
+def _missed(pushes: Estimates, scatter: float) -> float:
+    own = np.median([variance for _, variance in pushes.values()])
+    return float((_MISSED_OF_SCATTER * scatter) ** 2 + _MISSED_OF_ERROR**2 * own)
 
 
 def _by_level(pushes: Mapping[str, Estimates], trials: Trials, column: str) -> dict[str, Estimates]:
@@ -133,14 +107,14 @@ def _by_level(pushes: Mapping[str, Estimates], trials: Trials, column: str) -> d
     }
 
 
-def _contrasts(experiment: str, factor: str, levels: Mapping[str, Estimates]) -> list[Row]:
+def _contrasts(experiment: str, factor: str, levels: Mapping[str, Estimates], scatter: float) -> list[Row]:
     """The second level's push minus the first's: within participants if most of them have both."""
     rows = []
     for (first, a), (second, b) in combinations(levels.items(), 2):
         names = {"experiment": experiment, "factor": factor, "first": first, "second": second}
         both = {who: (b[who][0] - a[who][0], b[who][1] + a[who][1]) for who in a if who in b}
         if 2 * len(both) > max(len(a), len(b)):
-            rows.append(names | mean("difference", both))
+            rows.append(names | mean("difference", both, missed=_missed(both, scatter)))
         elif min(len(a), len(b)) > 1:  # different people differ by more than their trials say, however few
             rows.append(names | mean("difference", a, b, fewest=2))
     return rows

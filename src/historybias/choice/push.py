@@ -1,37 +1,47 @@
 """The push: how far an estimate moves toward the chosen side, beyond what selection explains.
 
 The trials with a clockwise choice are those whose sample fell clockwise, so even an observer who reports its
-sample seems biased. The push is therefore a parameter of an observer who does that and nothing else about
-the choice, but may distort the sample in any smooth way: `estimators.pushed`.
+sample seems biased. The push is therefore a parameter of a model that has this selection in it: `selection`.
+It is fitted in standard units, in which the estimates scatter by 1 and rise by about 1 for each of stimulus.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from historybias.choice.curves import ALL, Bins, Tally
-from historybias.choice.estimation import CONDITION, lay_out
-from historybias.common.arrays import Floats
+from historybias.choice.selection import WARPS, Reports, SelectionModel, Terms
+from historybias.common.arrays import Floats, Ints
 from historybias.common.stats import Z_95, ratio
-from historybias.fitting.fit import Fit, maximise
+from historybias.fitting.fit import Fit, descend, maximise
 from historybias.fitting.intervals import score_covariance
-from historybias.fitting.parameters import Parameter, Slot
+from historybias.fitting.likelihood import TrialLikelihood
+from historybias.fitting.optimise import Evaluation
+from historybias.fitting.parameters import Layout, Parameter, Slot
 from historybias.fitting.profiles import with_intervals
-from historybias.observers.choice import biases, estimators
-from historybias.observers.choice.likelihood import ChoiceLikelihood
-from historybias.observers.choice.models import NOISE, Model
-from historybias.observers.choice.nodes import GOOD
+from historybias.observers.choice import biases
+from historybias.observers.choice.models import RATES
 from historybias.observers.choice.observations import Observations
-from historybias.observers.choice.prediction import predict
 
 _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
-_RIGHT = "not corrected"
 _BLUR = 0.18  # of the estimates' scatter
-_MOTOR = 5 / 6  # of the blur, so that there is always some noise left for memory
-_ZONES = np.array([0.3, 0.95, 1.9])  # where they end, in units of the estimates' scatter
+_POINTS = 8  # over the estimates that one report stands for
+_TAIL = 5.0  # how far beyond the stimuli the estimates would reach, if the scale did not end
+_TOLERANCE = 0.01  # in nats
+_ERRORS_IN_AN_ARM = 1.5  # by simulation: with no side known, a fit can imitate a push in many ways
 _PILED = 0.01  # the share of estimates at an end of the scale that shows it to have stopped them
 _GOLDEN = (5**0.5 - 1) / 2
+_LEAST_LATE_SD = 5 / 6 * _BLUR
+_BY_CONDITION = ("push", "gain", "shared", "late_sd", "bend", "curl")
+# The weights that are there only to protect the push, each with the SD of its prior.
+_SHAPES = {
+    "offset": 1.0,
+    "early_rise": 0.5,
+    **{"late_square": 0.2, "late_cube": 0.2, "late_rise": 0.5, "late_step": 0.5},
+    **{"noise_side": 2.0, "noise_far": 2.0, "noise_near": 2.0},
+    **{"skew": 0.5, "bend": 1.0, "curl": 3.0},
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Push:
     scatter
         The SD of the estimates about a straight line.
     selection
-        What the fitted observer would do without the push.
+        The trials with the push taken out of their estimates.
     """
 
     pushes: dict[str, tuple[float, float]]
@@ -62,164 +72,149 @@ def row_name(condition: str) -> str:
     return f"{condition} (condition)" if condition == ALL else condition
 
 
-def fit_push(
-    trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool, zoned: bool = False
-) -> Push:
-    """Fit the pushed observer. `bias_names` are those of the trials' covariates.
+def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_only: bool) -> Push:
+    """Fit the selection model. `bias_names` are those of the trials' covariates.
 
     All trials are fitted, since leaving out incongruent ones would make a push. Only `selection` lacks them.
-    If `zoned`, the stimuli in each zone of distance from the boundary have their own noise and offset, and
-    the smooth part has one more term.
     """
-    # A side bias, or a bend in the sample's mean such as a cardinal bias gives, must not pass for a push.
-    powers = {biases.SIDE: 0} | ({"stimulus_cube": 3} if trials.chose else {})
-    added = {name: trials.stimulus**power for name, power in powers.items() if name not in bias_names}
-    trials = replace(_unclipped(trials), covariates=np.vstack([trials.covariates, *added.values()]))
-    reported, bias_names = list(dict.fromkeys([biases.SIDE, *bias_names])), [*bias_names, *added]
+    trials = trials.take(np.argsort(trials.level, kind="stable"))  # sorted trials are read without copying
+    covariates = {biases.SIDE: np.ones(len(trials))} | dict(zip(bias_names, trials.covariates, strict=True))
+    model, scatter = _standardised(trials, covariates)
+    levels, cell = np.unique(trials.level, return_inverse=True)
+    layout = _layout(model, [trials.levels[level] for level in levels], np.bincount(cell))
+    fit, covariance = _fitted(_Penalised(layout, model, cell), trials)
+
+    def estimates(sums: dict[str, Floats]) -> dict[str, tuple[float, float]]:
+        """Each is a weighted sum of slots."""
+        free = {key: w for key, w in sums.items() if w @ layout.free}
+        return {key: (float(w @ fit.values[0]), float(w @ covariance @ w)) for key, w in free.items()}
+
+    slots = np.eye(len(layout.slots))
+    pushes = scatter * slots[layout.uses[:, list(layout.parameters).index("push")]]
+    counts = np.bincount(cell, ~trials.corrected)
+    parts = {row_name(one["part"]): row for one, row in zip(layout.cells, pushes, strict=True) if one["part"]}
+    values = dict(zip(layout.parameters, layout.by_cell(fit.values)[cell].T, strict=True))
+    unpushed = replace(trials, estimate=trials.estimate - scatter * values["push"] * model.sides(values))
+    return Push(
+        estimates({ALL: counts @ pushes / counts.sum()} | parts),
+        estimates({name: slots[layout.slots.index(Slot(name))] for name in covariates}),
+        np.abs(values["push"]).max() >= layout.parameters["push"].bounds[1] or not fit.converged,
+        scatter,
+        Tally(bins, len(trials.levels)).observe(unpushed.only_congruent() if congruent_only else unpushed),
+    )
+
+
+def _standardised(trials: Observations, covariates: Terms) -> tuple[SelectionModel, float]:
+    """The model of these trials in standard units, and the scatter. Biases stay in the user's units."""
     slope, offset = np.polyfit(trials.stimulus, trials.estimate, 1)
     scatter = replace(trials, estimate=trials.estimate - offset + (1 - slope) * trials.stimulus).error_sd()
-    step = np.median(np.diff(np.unique(trials.estimate)))  # of a coarse scale of reports
-    blur = max(_BLUR * scatter, float(step) / 2)
-    model, cells = (
-        _model(trials, bias_names, scatter, blur, zoned),
-        _cells(trials, blur, scatter * _ZONES if zoned else np.empty(0)),
+    unit = scatter / max(slope, 0.1)
+    stimulus, far = trials.stimulus / unit, trials.stimulus / trials.reach
+    trials = replace(
+        trials, stimulus=stimulus, estimate=trials.estimate / scatter, span=trials.span / scatter
     )
-    labels = [label for label, _ in cells]
-    # What shapes the choice must be the same on correct and corrected trials, to be a probability.
-    varies = {
-        "sigma": [CONDITION, "distance"],
-        "memory_sd": ["part"],
-        "motor_sd": ["outcome"],
-        "offset": ["zone"],
-    }
-    layout = lay_out(
-        model, [trials], labels, varies | dict.fromkeys(("push", "gain", "bend", "curl"), ("outcome", "part"))
-    )
-    layout = layout.bounded(
-        {slot: (value, value) for slot in layout.slots if (value := _fixed(slot, trials, blur)) is not None}
-    )
-    gain = float(np.clip(slope, 0.1, 1))
-    noise = {"sigma": 0.7 * scatter / gain, "memory_sd": 0.45 * scatter / gain, "motor_sd": 0.45 * scatter}
-    # Without choices, a push of either sign can pass for a smooth curve, and each has its own optimum.
-    firsts = (0.3,) if trials.choice.any() else (-0.6, 0.0, 0.9)
-    starts = np.array([layout.point(noise | {"gain": gain, "push": push * scatter}) for push in firsts])
-    fit = maximise(ChoiceLikelihood(layout, model, [cell for _, cell in cells], GOOD), starts, merge=10)
-    values, selection = layout.by_cell(fit.values), Tally(bins, len(trials.levels))
-    pushes = np.abs(values[:, model.own.start])
-    values[:, model.own.start] = 0.0
-    for (label, cell), mine in zip(cells, values, strict=True):
-        if label["outcome"] == _RIGHT:
-            selection.add_means(
-                predict(model, mine, cell.only_congruent() if congruent_only else cell, rough=True)
-            )
-    bounded = pushes.max() >= model.parameters["push"].bounds[1] or not fit.converged
-    return Push(*_estimates(fit, cells, reported), bounded, scatter, selection)
+    early = {name: covariate / unit for name, covariate in covariates.items()}
+    late = {"offset": np.ones(len(trials))}
+    if "stimulus_cube" not in covariates:
+        late |= {"late_square": far**2, "late_cube": far**3}
+    if trials.chose:  # only own choices tell a push from a step that follows the stimulus
+        early |= {"early_rise": np.tanh(stimulus)}
+        late |= {"late_rise": np.tanh(stimulus), "late_step": np.sign(stimulus)}
+    noise = {"noise_side": far, "noise_far": np.abs(far), "noise_near": np.exp(-np.abs(stimulus))}
+    return SelectionModel(trials, _reports(trials), early, late, noise), scatter
 
 
-def _model(trials: Observations, bias_names: list[str], scatter: float, blur: float, zoned: bool) -> Model:
-    far, zero = trials.reach + 3 * scatter, (0.0, 0.0)
-    parameters = {
-        "push": Parameter((-far, far), zero),
-        "gain": Parameter((-0.5, 4), zero),
-        "bend": Parameter((-0.5, 0.5), zero),
-        "skew": Parameter((-0.5, 0.5), zero),
-        "offset": Parameter((-far, far), zero),
-        "reach": Parameter((trials.reach, trials.reach), zero),
-    }
-    parameters |= {"curl": Parameter((-0.2, 0.2), zero)} if zoned else {}
-    weights = {name: biases.weight(name, trials.reach) for name in bias_names}
-    mirror = {"skew": ("skew", -1.0), "offset": ("offset", -1.0)}
-    noise = NOISE | {
-        "motor_sd": Parameter((_MOTOR * blur, 4 * (scatter + blur)), zero, power=2, knee=scatter / 2)
-    }
-    slack = {"slack": Parameter((0.2, 20), (1.0, 1.0), power=1)} if trials.chose else {}
-    return Model("pushed", estimators.pushed, parameters, noise, weights, mirror, slack=slack)
+def _reports(trials: Observations) -> Reports:
+    """The estimates that each report stands for.
 
-
-def _fixed(slot: Slot, trials: Observations, blur: float) -> float | None:
-    """The value of a slot that has no effect of its own in this design, if it is one."""
-    idle = ["ignored", "stimulus_linear"] + ["memory_sd", biases.SIDE] * trials.given
-    if slot.parameter in idle or (slot.parameter == "lapse" and not trials.choice.any()):
-        return 0.0
-    if slot.parameter in ("bend", "curl") and slot.label("outcome") != _RIGHT:
-        return 0.0
-    # Memory and motor noise do the same to a nearly straight estimator, so only one of the two is free.
-    if slot.parameter == "motor_sd" and slot.label("outcome") == _RIGHT and not trials.given:
-        return _MOTOR * blur
-    return None
-
-
-def _cells(trials: Observations, blur: float, zone_ends: Floats) -> list[tuple[dict[str, str], Observations]]:
-    """The trials by condition and zone, with their labels. Those that feedback corrected are apart."""
-    levels = trials.by_level()
-    apart = len(levels) <= _MOST_CONDITIONS and min(map(len, levels.values())) >= _FEWEST_TRIALS
-    cells = []
-    for level, cell in levels.items():
-        zones = np.sign(cell.stimulus).astype(int) * np.searchsorted(zone_ends, np.abs(cell.stimulus))
-        keys = 2 * zones + (cell.choice * cell.feedback < 0)
-        for key in np.unique(keys):
-            zone, corrected = divmod(key, 2)
-            label = {CONDITION: level, "part": level * apart, "outcome": "corrected" if corrected else _RIGHT}
-            label |= {"zone": str(zone), "distance": str(abs(zone))}
-            cells.append((label, _blurred(cell.take(keys == key), blur)))
-    return cells
-
-
-def _unclipped(trials: Observations) -> Observations:
-    """The trials with estimates that piled up at an end of the scale spread beyond it, as a normal tail.
-
-    The tail is that of a regression on the stimulus and the side, refitted a few times with those estimates.
+    On a coarse scale those are all that round to it. At an end of the scale, they are all that lie beyond.
     """
     values, counts = np.unique(trials.estimate, return_counts=True)
-    least = max(_PILED * len(trials), 3)
-    ends = [(sign, values[i]) for sign, i in ((-1, 0), (1, -1)) if counts[i] > max(least, counts[i - sign])]
-    estimate = trials.estimate.copy()
-    for sign, end in ends * 5:
-        design = np.column_stack([trials.count, trials.stimulus, trials.side])
-        mean, piled = design @ np.linalg.lstsq(design, estimate)[0], trials.estimate == end
-        sd = np.std(estimate - mean)
-        tail = np.maximum(ndtr(sign * (mean[piled] - end) / sd), 1e-9)
-        estimate[piled] = mean[piled] - sign * sd * ndtri(tail * _evenly(sign * trials.stimulus[piled]))
-    return replace(trials, estimate=estimate)
+    step = np.median(np.diff(values))
+    coarse = step > 2 * _BLUR
+    reports = trials.estimate if coarse else _blurred(trials)
+    stopped = coarse | (counts[[0, -1]] > np.maximum(counts[[1, -2]], max(_PILED * len(trials), 3)))
+    nodes, weights = np.polynomial.legendre.leggauss(_POINTS if stopped.any() else 1)
+    points = reports + coarse * step / 2 * nodes[:, None]
+    beyond = np.zeros_like(points)
+    inside = step / 2 if coarse else 2.5 * _BLUR  # how far rounding or blurring reaches in from an end
+    for sign, end in np.array([(-1, values[0]), (1, values[-1])])[stopped]:
+        there = (trials.estimate == end) | (sign * (end - reports) < inside)
+        points[:, there] = end - sign * inside
+        beyond[:, there] = sign * (_TAIL + max(trials.reach - sign * end, 0)) * (nodes[:, None] + 1) / 2
+    return Reports(points, beyond, weights / 2)
 
 
-def _blurred(trials: Observations, sd: float) -> Observations:
-    """The trials with a little normal noise on each estimate, which the fit takes for motor noise.
+def _blurred(trials: Observations) -> Floats:
+    """The estimates with a little normal noise on each, which the fit takes for late noise.
 
-    Otherwise rounded reports, or reports with no noise after the choice, have sharp edges that only a push
-    could imitate. The noise is an even spread of quantiles, so it needs no seed and adds almost no error.
+    Otherwise reports with no noise after the choice have sharp edges that only a push could imitate. The
+    noise is quantiles, spread evenly along any stretch of estimates, so it needs no seed and adds no bias.
     """
-    shares = _evenly(trials.side * trials.stimulus, trials.side * trials.estimate)
-    return replace(trials, estimate=trials.estimate + trials.side * sd * ndtri(shares))
-
-
-def _evenly(*keys: Floats) -> Floats:
-    """Numbers from 0 to 1 that are spread evenly along any stretch of the trials, sorted by the `keys`."""
-    return np.asarray((np.argsort(np.lexsort(keys)) + 0.5) * _GOLDEN % 1)
-
-
-def _estimates(
-    fit: Fit, cells: list[tuple[dict[str, str], Observations]], bias_names: list[str]
-) -> tuple[dict[str, tuple[float, float]], dict[str, tuple[float, float]]]:
-    """The pushes and the biases, each a weighted sum of slots."""
-    layout, identity = fit.layout, np.eye(len(fit.layout.slots))
-    slots = identity[layout.uses[:, list(layout.parameters).index("push")]]
-    counts = np.array([len(cell) * (label["outcome"] == _RIGHT) for label, cell in cells])
-    pushes = {
-        row_name(label["part"]): slot
-        for (label, _), slot, count in zip(cells, slots, counts, strict=True)
-        if label["part"] and count
-    }
-    weights = {name: identity[layout.slots.index(Slot(name))] for name in bias_names}
-    covariance = score_covariance(fit)
-    if not cells[0][1].choice.any():
-        # Without choices the likelihood of a push is far from normal, so its profile sets the scale.
-        fit, ends = with_intervals(fit, slots.any(axis=0))
-        errors = np.abs(ends - fit.values).max(axis=0) / Z_95
-        widening = np.maximum(ratio(errors, np.sqrt(np.diag(covariance)), 1), 1)
-        covariance *= np.outer(widening, widening)
-    first, second = (
-        {key: (w @ fit.values[0], w @ covariance @ w) for key, w in sums.items() if w @ layout.free}
-        for sums in ({ALL: counts @ slots / counts.sum()} | pushes, weights)
+    side = trials.side
+    ranks = np.argsort(
+        np.lexsort([trials.level, trials.choice, side * trials.stimulus, side * trials.estimate])
     )
-    return first, second
+    return np.asarray(trials.estimate + side * _BLUR * ndtri((ranks + 0.5) * _GOLDEN % 1))
+
+
+def _layout(model: SelectionModel, levels: list[str], counts: Ints) -> Layout:
+    """The parameters, and which of them differ by condition or have no part in this design."""
+    trials, far = model.trials, model.trials.reach + 3
+    parameters = {
+        "push": Parameter((-far, far), (0, 0)),
+        "gain": Parameter((-1, 4), (0.9, 0.9)),
+        "shared": Parameter((-1, 4), (1, 1)),
+        "sigma": Parameter((0.01, 50), (0.75, 0.75), power=1),
+        "late_sd": Parameter((_LEAST_LATE_SD, 10), (0.27, 1.1), power=1),
+        "variability": Parameter((0.05, 1), (0.2, 0.2), power=2, knee=0.5),
+        "lapse": RATES["lapse"],
+        "outlier": RATES["outlier"],
+    }
+    for name in (*model.early, *model.late, *model.noise, *WARPS):
+        sd = _SHAPES.get(name, 0.0)
+        largest = 8 * sd or far / max(np.abs(model.early[name]).max(), 1e-12)
+        parameters[name] = Parameter((-largest, largest), (-sd, sd))
+    fixed, same = {"stimulus_linear": 0.0} | ({} if trials.chose else {"lapse": 0.0}), {}
+    if trials.told:  # with no judgement, nothing tells sensory from late noise, or a side bias from an offset
+        fixed |= {"late_sd": _LEAST_LATE_SD, "shared": 1.0, biases.SIDE: 0.0}
+    elif not trials.chose:  # the side is the sample's own, and only a prior keeps the gap among the stimuli
+        same["shared"], sd = "gain", 0.5 / model.early[biases.SIDE][0]
+        parameters[biases.SIDE] = replace(parameters[biases.SIDE], plausible=(-sd, sd))
+    apart = len(levels) <= _MOST_CONDITIONS and counts.min() >= _FEWEST_TRIALS
+    cells = [{"condition": level, "part": level if apart else ""} for level in levels]
+    varies = {"sigma": ["condition"]} | {name: ["part"] for name in _BY_CONDITION}
+    layout = Layout(parameters, cells, varies, same)
+    held = {slot: fixed[slot.parameter] for slot in layout.slots if slot.parameter in fixed}
+    return layout.bounded({slot: (value, value) for slot, value in held.items()})
+
+
+class _Penalised(TrialLikelihood):
+    """The likelihood with a weak prior, which steadies the fit to a few trials.
+
+    It is normal, and a parameter's plausible range is one SD each way. One with no such range has no prior.
+    """
+
+    def __call__(self, points: Floats, left_out: Ints | None = None) -> Evaluation:
+        values, gradients, curvatures = super().__call__(points, left_out)
+        low, high = self.layout.plausible
+        away, precision = points - (low + high) / 2, ratio(4.0, (high - low) ** 2, 0)
+        return Evaluation(
+            values + away**2 @ precision / 2, gradients + precision * away, curvatures + np.diag(precision)
+        )
+
+
+def _fitted(likelihood: _Penalised, trials: Observations) -> tuple[Fit, Floats]:
+    """The fit and its covariance, with or without the participant's own choices."""
+    layout = likelihood.layout
+    if trials.chose:
+        fit = Fit(likelihood, descend(likelihood, layout.point({"push": 0.2})[None], _TOLERANCE))
+        return fit, score_covariance(fit)
+    # Without them, a push of either sign can pass for a smooth curve, and each has its own optimum.
+    fit = maximise(likelihood, np.array([layout.point({"push": push}) for push in (-0.6, 0, 0.9)]), merge=10)
+    # The likelihood is far from normal, so an error is widened to the longer arm of its profile interval.
+    fit, ends = with_intervals(fit, np.array([slot.parameter == "push" for slot in layout.slots]))
+    arms, covariance = np.abs(ends - fit.values).max(axis=0), score_covariance(fit)
+    errors = arms / (Z_95 if trials.told else _ERRORS_IN_AN_ARM)
+    widening = np.maximum(ratio(errors, np.sqrt(np.diag(covariance)), 1), 1)
+    return fit, covariance * np.outer(widening, widening)

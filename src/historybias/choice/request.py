@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from historybias.choice.curves import DATA
 from historybias.choice.estimation import CONDITION, EXPERIMENT, in_condition
-from historybias.choice.study import Study
+from historybias.choice.study import CheckedStudy
 from historybias.common.errors import InputError
-from historybias.common.options import one_of
-from historybias.fitting.parameters import Range, Setting, as_range
+from historybias.common.options import number, one_of
+from historybias.fitting.parameters import Parameter, Range, Setting, as_range
 from historybias.observers.choice import biases
 from historybias.observers.choice.models import BUILT_IN, MODELS, Estimator, Model, find_model
 from historybias.observers.choice.observations import relative
@@ -101,7 +102,7 @@ def as_names(option: str, names: Names, allowed: Collection[str]) -> list[str]:
 
 
 def as_sharing(
-    models: Sequence[Model], shared: Names, differs: Names, study: Study
+    models: Sequence[Model], shared: Names, differs: Names, study: CheckedStudy
 ) -> tuple[dict[str, list[str]], list[str], str]:
     """What each parameter varies by; those to test; and whether between experiments or conditions."""
     names = list(dict.fromkeys(name for model in models for name in model.all_parameters))
@@ -117,13 +118,37 @@ def as_sharing(
     if both := common.intersection(tested):
         raise InputError(f"{min(both)!r} is in both shared and differs. Leave it out of one.")
     if not joint:
+        for name, level in product(tested, study.everything[0].levels):
+            if level and in_condition(name, level) in names:
+                raise InputError(
+                    f"{name} in the condition {level!r} would have another parameter's name. Rename that "
+                    "condition."
+                )
         return {name: [CONDITION] for name in names if name in {"sigma", *tested} - common}, tested, CONDITION
     varies = {name: [EXPERIMENT] * (name not in common) for name in names}
     return varies | {"sigma": [CONDITION, *varies["sigma"]]}, tested, EXPERIMENT
 
 
+def check_values(values: Mapping[str, float], models: Sequence[Model]) -> None:
+    """Refuse a value that its parameter cannot take. A name may end in a condition."""
+    known = {name: item for model in models for name, item in model.all_parameters.items()}
+    for name, value in values.items():
+        kind = max((kind for kind in known if name.startswith(kind)), key=len, default="")
+        if not kind:  # a bias, which may be any number
+            number(name, value)
+        elif number(name, value, *known[kind].possible) == 0 and not _may_vanish(kind, known[kind], models):
+            raise InputError(f"{name} is 0. Give a number above zero.")
+
+
+def _may_vanish(name: str, parameter: Parameter, models: Sequence[Model]) -> bool:
+    return not parameter.length or (name == "memory_sd" and not any(model.resamples for model in models))
+
+
 def as_ranges(
-    parameters: Mapping[str, Setting], models: Sequence[Model], varies: Mapping[str, list[str]], study: Study
+    parameters: Mapping[str, Setting],
+    models: Sequence[Model],
+    varies: Mapping[str, list[str]],
+    study: CheckedStudy,
 ) -> dict[str, Range]:
     """The lowest and highest value of each parameter that the user named."""
     if not isinstance(parameters, Mapping):
@@ -139,8 +164,6 @@ def as_ranges(
     for name, setting in parameters.items():
         one_of("A name in parameters", name, known)
         kind, parameter = known[name]
-        may_vanish = not parameter.length or (kind == "memory_sd" and not any(m.resamples for m in models))
-        ranges[name] = as_range(
-            name, setting, parameter.possible[0] if may_vanish else finest, parameter.possible[1]
-        )
+        lowest = parameter.possible[0] if _may_vanish(kind, parameter, models) else finest
+        ranges[name] = as_range(name, setting, lowest, parameter.possible[1])
     return ranges

@@ -11,11 +11,9 @@ import pandas as pd
 from historybias.choice import verdict
 from historybias.choice.curves import Bins
 from historybias.choice.estimation import values_in
-from historybias.choice.group import recheck
 from historybias.choice.participant import Plan, analyse
-from historybias.choice.push import fit_push
-from historybias.choice.request import Models, as_given, as_models, as_names, for_design
-from historybias.choice.study import Study, prepare
+from historybias.choice.request import Models, as_given, as_models, as_names, check_values, for_design
+from historybias.choice.study import CheckedStudy, prepare
 from historybias.choice.tables import gather
 from historybias.common.errors import InputError
 from historybias.common.options import one_of
@@ -117,7 +115,7 @@ class ChoiceResult(Result):
     @classmethod
     def from_format_1(cls, values: dict[str, Any]) -> dict[str, Any]:
         return values | {
-            "settings": {"feedback": False, "biases": [], "lopsided": False, "zoned": []} | values["settings"]
+            "settings": {"feedback": False, "biases": [], "lopsided": False} | values["settings"]
         }
 
     def observer(
@@ -235,6 +233,7 @@ class ChoiceResult(Result):
         models, names = as_models(model, self.settings["feedback"]), list(self.summary["experiment"])
         as_names("model", [item.name for item in models], self.settings["model"])
         as_names("A name in parameters", changes, list(self.parameters["parameter"].unique()))
+        check_values(changes, models)
         if experiment is not None or self.settings["separate"]:
             one_of("experiment", experiment, names)
             names = [str(experiment)]
@@ -250,7 +249,7 @@ class ChoiceResult(Result):
 
 
 def run(
-    study: Study,
+    study: CheckedStudy,
     plan: Plan,
     workers: int | None,
     known: Mapping[str, Mapping[str, list[Row]]] = {},
@@ -261,17 +260,9 @@ def run(
     work = partial(analyse, replace(plan, biases=study.biases, bins=bins))
     jobs = [(mine, known.get(who, {})) for who, mine in study.people.items()]
     outcomes = dict(zip(study.people, run_jobs(work, jobs, "Fitting participants", workers), strict=True))
-    zoned_in: list[str] = []
-    for name in study.sources:
-        people = study.experiment(name)
-        zoned = partial(
-            fit_push, bias_names=study.biases, bins=bins[name], congruent_only=plan.congruent_only, zoned=True
-        )
-        again = partial(run_jobs, zoned, list(people.values()), "Checking the push", workers)
-        zoned_in += [name] * recheck({who: outcomes[who].accounts[name] for who in people}, again)
     tables = gather(study, outcomes, bins, own_choices)
     settings = {"model": [model.name for model in plan.models], "congruent_only": bool(plan.congruent_only)}
-    settings |= {"lopsided": plan.lopsided, "zoned": zoned_in, **study.settings()}
+    settings |= {"lopsided": plan.lopsided, **study.settings()}
     return tables | {
         "verdict": verdict.verdict(study, tables),
         "notes": verdict.notes(study, tables),

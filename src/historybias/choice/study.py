@@ -15,7 +15,7 @@ from historybias.trials.table import Trials
 
 
 @dataclass(frozen=True)
-class Study:
+class CheckedStudy:
     """The trials of each participant who can be fitted, and an account of everything else."""
 
     sources: Mapping[str, Trials]
@@ -60,7 +60,7 @@ def prepare(
     congruent_only: bool,
     biases: list[str],
     barred: Mapping[str, str] = {},
-) -> Study:
+) -> CheckedStudy:
     """Check each participant. `barred` has those who are left out whatever their data, with the reason."""
     space, *other_spaces = (trials.space for trials in experiments.values())
     if not all(map(space.same_scale, other_spaces)):
@@ -88,7 +88,7 @@ def prepare(
             people.setdefault(who, []).append(mine)
             reasons["estimate contradicts the choice"][mine.row] = ~mine.congruent & congruent_only
         left_out += [(name, *row) for row in trials.left_out(reasons).to_numpy()]
-    return Study(
+    return CheckedStudy(
         experiments,
         people,
         biases,

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from historybias.choice import adequacy, group
 from historybias.choice.curves import ALL, DATA, Bins, curve_columns
 from historybias.choice.participant import Account, Outcome
-from historybias.choice.study import Study
+from historybias.choice.study import CheckedStudy
 from historybias.common.tidy import Columns, Row, merged_names, stack
 from historybias.fitting.comparison import likelihood_ratio, rank
 from historybias.observers.choice.estimators import prior_density
@@ -25,7 +25,10 @@ Accounts = Mapping[str, Mapping[str, Account]]  # by experiment and participant
 
 
 def gather(
-    study: Study, outcomes: Mapping[str, Outcome], bins: Mapping[str, Bins], own_choices: pd.DataFrame | None
+    study: CheckedStudy,
+    outcomes: Mapping[str, Outcome],
+    bins: Mapping[str, Bins],
+    own_choices: pd.DataFrame | None,
 ) -> dict[str, pd.DataFrame]:
     """Every table by its name. `own_choices` has psychometric curves from outside the study."""
     fits, parameters, differences = (
@@ -41,7 +44,7 @@ def gather(
     for name, people in accounts.items():
         overall = next(row for row in rows["pushes"] if row["experiment"] == name)
         own = {"participant": list(people), "push": [one.push.pushes[ALL][0] for one in people.values()]}
-        parts[name]["summary"] = group.headline(overall, people) | parts[name]["summary"]
+        parts[name]["summary"] = group.headline(overall) | parts[name]["summary"]
         parts[name]["participant_summary"] = own | parts[name]["participant_summary"]
         for model in next(iter(people.values())).predicted:
             checks = adequacy.check([(one.trials, one.predicted[model]) for one in people.values()])
@@ -96,7 +99,7 @@ def _summed(tests: list[Row]) -> list[Row]:
 
 
 def _curves(
-    study: Study, accounts: Accounts, bins: Mapping[str, Bins], own_choices: pd.DataFrame | None
+    study: CheckedStudy, accounts: Accounts, bins: Mapping[str, Bins], own_choices: pd.DataFrame | None
 ) -> dict[str, dict[str, Columns]]:
     """For each experiment, the columns of its curves and summaries."""
     parts: dict[str, dict[str, Columns]] = {}

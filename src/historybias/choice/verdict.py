@@ -12,7 +12,7 @@ import pandas as pd
 from historybias.choice.adequacy import side_name
 from historybias.choice.checks import all_round, scale
 from historybias.choice.curves import ALL
-from historybias.choice.study import Study
+from historybias.choice.study import CheckedStudy
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm
 from historybias.common.tidy import Row
 from historybias.common.wording import counted, listed
@@ -34,7 +34,7 @@ _BIASES = {
 }
 
 
-def verdict(study: Study, tables: Tables) -> str:
+def verdict(study: CheckedStudy, tables: Tables) -> str:
     """The push, what changes it, the other biases, the observers, and their parameters that differ."""
     unit, summary = study.space.difference_unit, tables["summary"]
     sentences = []
@@ -51,7 +51,7 @@ def verdict(study: Study, tables: Tables) -> str:
     return " ".join(sentences)
 
 
-def notes(study: Study, tables: Tables) -> tuple[str, ...]:
+def notes(study: CheckedStudy, tables: Tables) -> tuple[str, ...]:
     """What a reader must know before using the numbers."""
     found = []
     if len(study.failures):
@@ -91,8 +91,7 @@ def _push(row: Mapping[Any, Any], trials: Observations, unit: str) -> list[str]:
     beyond = f"beyond what {'selection' if trials.chose else 'a smooth distortion'} explains"
     push = f"{start} were pushed {toward if row['push'] > 0 else away}, {beyond} ({figures})."
     if not row["push_found"]:
-        small = "; a smooth distortion can give that little" if row["push_p_value"] < ALPHA else ""
-        push = f"{start} show no clear push {toward}, {beyond} ({figures}{small})."
+        push = f"{start} show no clear push {toward}, {beyond} ({figures})."
     distance, decimals = row["nearest_distance"], display.decimals_for(abs(row["near_bias"]))
     place = f"{display.number(distance)} {unit} from the boundary" if distance else "on the boundary"
     raw, selection = (display.number(row[name], decimals) for name in ("near_bias", "selection_bias"))
@@ -214,12 +213,15 @@ def _difference(test: Mapping[Any, Any], between: str) -> str:
     )
 
 
-def _design_notes(study: Study, people: list[Observations], tables: Tables, where: str) -> list[str]:
+def _design_notes(study: CheckedStudy, people: list[Observations], tables: Tables, where: str) -> list[str]:
     first, found = people[0], []
     wrong = np.concatenate([~trials.correct for trials in people])
     crossed = np.concatenate([~trials.congruent for trials in people])[wrong]
     if not first.choice.any():
-        found.append(f"No choices were named{where}, so the push is measured from the estimates alone.")
+        found.append(
+            f"No choices were named{where}, so the push is measured from the estimates alone. Any sharp bias "
+            "at the boundary counts as one, whatever its cause."
+        )
     if first.kept == "correct":
         found.append(
             f"Only correct trials were kept{where}. The fits allow for that, but lose much precision."

@@ -121,14 +121,17 @@ class TrialLikelihood(Likelihood):
         def spread(by_cell: Floats) -> Any:
             return float(by_cell[0]) if (by_cell == by_cell[0]).all() else np.repeat(by_cell, sizes)
 
-        named = {name: spread(values[:, i]) for i, name in enumerate(self.layout.parameters)}
+        alike = (values == values[0]).all(axis=0)
+        named = {
+            name: float(by_cell[0]) if same else np.repeat(by_cell, sizes)
+            for name, by_cell, same in zip(self.layout.parameters, values.T, alike, strict=True)
+        }
         terms = np.zeros((len(named) + 1, sizes.sum()))
         terms[0], scores = self.function(named, rows)
         for i, name in enumerate(named):
-            steps = nudged[:, i] - values[:, i]
             if name in scores:
                 terms[i + 1] = scores[name]
-            elif steps.any():
+            elif (steps := nudged[:, i] - values[:, i]).any():
                 moved, _ = self.function(named | {name: spread(nudged[:, i])}, rows)
                 terms[i + 1] = (moved - terms[0]) / spread(np.where(steps == 0, 1.0, steps))
         return terms

@@ -99,6 +99,8 @@ class Layout:
         For each cell, the slot of each parameter, and the row of its participant in `participants`.
     lowest, highest, low, high
         Each slot's bounds, as values and on the optimiser's scale.
+    plausible
+        The lowest and highest start of each slot, on the optimiser's scale.
     """
 
     def __init__(
@@ -162,7 +164,7 @@ class Layout:
 
     def point(self, values: Mapping[str, float | Floats]) -> Floats:
         """The point with these values, each one number or one for each participant. The rest start midway."""
-        middle = self.decode((self._first + self._last) / 2)
+        middle = self.decode(self.plausible.mean(axis=0))
         columns = [values.get(slot.parameter, middle[i]) for i, slot in enumerate(self.slots)]
         spread = np.column_stack([np.broadcast_to(column, len(self.participants)) for column in columns])
         return self.encode(np.clip(spread, self.lowest, self.highest))
@@ -171,7 +173,8 @@ class Layout:
         """A Latin hypercube of points over the plausible values. A parameter's slots start together."""
         drawn = {name: rng.permutation(count) + rng.random(count) for name in self.parameters}
         shares = np.column_stack([drawn[slot.parameter] for slot in self.slots])[:, None] / count
-        return np.repeat(self._first + shares * (self._last - self._first), len(self.participants), axis=1)
+        first, last = self.plausible
+        return np.repeat(first + shares * (last - first), len(self.participants), axis=1)
 
     def _bound(self, ranges: Sequence[Range]) -> None:
         parameters = [self.parameters[slot.parameter] for slot in self.slots]
@@ -185,4 +188,4 @@ class Layout:
         plausible = np.array([parameter.plausible for parameter in parameters], dtype=float).T
         first, last = np.clip(self.encode(plausible), self.low, self.high)
         inside = (first < last) | ((self.low < first) & (last < self.high))
-        self._first, self._last = np.where(inside, [first, last], [self.low, self.high])
+        self.plausible = np.where(inside, [first, last], [self.low, self.high])

@@ -6,7 +6,6 @@ from scipy import stats
 
 import historybias as hb
 from historybias.choice.estimation import lay_out
-from historybias.fitting.parameters import Parameter
 from historybias.observers.choice.likelihood import ChoiceLikelihood
 from historybias.observers.choice.nodes import Precision
 from historybias.observers.choice.normal import bell, below
@@ -98,7 +97,6 @@ def test_the_compiled_likelihood_and_its_scores_are_those_of_the_plain_one(name,
     if observer.feedback and task not in ("own", "correct"):
         return
     trials, model = hb.simulate(observer, 1, 90, seed=1, preset="luu-stocker-1"), observer._model()
-    model = replace(model, slack={"slack": Parameter((0.2, 9), (1.6, 1.6))}) if name == "biased" else model
     mine = split(
         replace(trials, table=trials.table.drop(columns="condition")), "given" in task, model.biases
     )[0]["1"]

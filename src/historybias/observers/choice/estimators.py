@@ -25,24 +25,6 @@ def readout(recalled: Floats, sd: Floats, gamma_shape: Floats, gamma_scale: Floa
     return np.asarray(np.sign(recalled) * (shifted + np.sqrt(shifted**2 + 4 * (gamma_shape - 1) * sd**2)) / 2)
 
 
-def pushed(
-    recalled: Floats,
-    sd: Floats,
-    push: Floats,
-    gain: Floats,
-    bend: Floats,
-    skew: Floats,
-    offset: Floats,
-    reach: Floats,
-    curl: Floats | float = 0.0,
-) -> Floats:
-    """A smooth function of the sample, whichever side was chosen, and a `push` toward that side."""
-    far = 3 * np.tanh(recalled / (3 * reach))  # the sample in units of `reach`, tamed far beyond the stimuli
-    return np.asarray(
-        offset + gain * recalled + reach * far * far * (skew + far * (bend + curl * far * far)) + push
-    )
-
-
 def prior_density(stimuli: Floats, width: float, taper: float, width_ccw: float) -> Floats:
     """The prior: flat, then falling as a squared cosine that is half down at each side's width."""
     fallen = (np.abs(stimuli) / np.where(stimuli < 0, width_ccw, width) - 1 + taper) / max(2 * taper, 1e-12)

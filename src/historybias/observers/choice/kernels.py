@@ -1,8 +1,7 @@
 """The likelihood of one cell's trials with its scores, compiled. `prediction` has the same in plain NumPy.
 
 A *table* has a column for each trial. Its first row is a density or a probability, and the rest are that
-row's derivatives: by the three noise variances, the estimator's parameters, the biases, any slack, and the
-four rates.
+row's derivatives: by the three noise variances, the estimator's parameters, the biases, and the four rates.
 """
 
 import math
@@ -18,8 +17,8 @@ from historybias.observers.choice.routes import Z_COUNT, Z_LOWEST, Z_STEP, Route
 SIGMA, MEMORY, MOTOR, OWN = 1, 2, 3, 4
 LAPSE, GUESS, IGNORED, OUTLIER = -4, -3, -2, -1
 
-# Rows that an integral borrows: for what the two variances share, the sample's mean, and the slack.
-_BOTH, _MEAN, _SLACK = LAPSE, GUESS, IGNORED
+# An integral's last two rows are for what the two variances share, and for the sample's mean.
+_BOTH, _MEAN = -2, -1
 _TERM, _APART, _MISS, _SLOPE = range(4)
 _BLOCK = 8  # trials that a vectorised loop takes at once; a remainder would go one by one
 
@@ -98,8 +97,6 @@ def _log_likelihoods(
     lapse, guess, ignored, outlier = values[LAPSE], values[GUESS], values[IGNORED], values[OUTLIER]
     total, first_bias = np.zeros((len(values) + 1, count)), OWN + nodes.means.shape[1] - 2
     centres, weights = events.stimuli.copy(), np.empty(count)
-    has_slack = first_bias + len(covariates) < len(total) + LAPSE
-    slack = values[LAPSE - 1] if has_slack else 1.0
     for bias in range(len(covariates)):
         for i in range(count):
             centres[i] += values[first_bias + bias - 1] * covariates[bias, i]
@@ -107,7 +104,7 @@ def _log_likelihoods(
         side, odds = routes.side[route], routes.odds[route]
         part = slice(ranges[int(side < 0), 0], ranges[int(side < 0), 1])
         mine = Nodes(nodes.recalled[part], nodes.weights[part], nodes.means[part])
-        table = _integrate(events, route, centres, mine, values, slack, redraws, reach)
+        table = _integrate(events, route, centres, mine, values, redraws, reach)
         for i in range(count):
             reported = odds[0, i] + odds[1, i] * lapse + odds[2, i] * guess
             heeded = odds[3, i] + odds[4, i] * ignored
@@ -115,9 +112,6 @@ def _log_likelihoods(
             total[LAPSE, i] += table[0, i] * heeded * odds[1, i]
             total[GUESS, i] += table[0, i] * heeded * odds[2, i]
             total[IGNORED, i] += table[0, i] * reported * odds[4, i]
-        if has_slack:
-            for i in range(count):
-                total[LAPSE - 1, i] -= weights[i] * table[_SLACK, i] / slack
         for row in range(first_bias):
             for i in range(count):
                 total[row, i] += weights[i] * table[row, i]
@@ -141,7 +135,6 @@ def _integrate(
     centres: Floats,
     nodes: Nodes,
     values: Floats,
-    slack: float,
     redraws: Floats,
     reach: float,
 ) -> Floats:
@@ -159,10 +152,10 @@ def _integrate(
     variance = sigma**2 + memory**2
     sd, farthest = math.sqrt(variance), 0.0
     # The chance of the judgement is the normal probability below centre * by_centre + sample * by_sample.
-    by_centre, by_sample = judged * memory / (sigma * sd * slack), judged * sigma / (memory * sd * slack)
+    by_centre, by_sample = judged * memory / (sigma * sd), judged * sigma / (memory * sd)
     for centre in centres:
         farthest = max(farthest, abs(centre * by_centre))
-    table, work = np.zeros((OWN + nodes.means.shape[1] + 2, count)), np.empty((4, count))
+    table, work = np.zeros((OWN + nodes.means.shape[1], count)), np.empty((4, count))
     low = high = 0
     for node in range(len(nodes.recalled)):
         if resampled and nodes.recalled[node] < 0:
@@ -213,7 +206,6 @@ def _integrate(
                 table[SIGMA, i] += slope * ((recall - seen) / sigma**2 - (seen + recall) / variance) / 2
                 table[MEMORY, i] += slope * ((seen - recall) / memory**2 - (seen + recall) / variance) / 2
                 table[_MEAN, i] += slope * by_centre
-                table[_SLACK, i] += slope * (seen + recall)
         by_variance = nodes.means[node, 1]
         for i in trials:
             term, miss = work[_TERM, i], work[_MISS, i]

@@ -55,12 +55,9 @@ class Model:
         The weight of each covariate in the sample's mean.
     mirror
         The parameters that are not the same on the counter-clockwise side, each with the one that takes its
-        place there and a sign.
+        place there.
     resamples
         Whether a recalled sample that contradicts the feedback is drawn again.
-    slack
-        If it has this parameter, the choice follows the recalled sample that many times more loosely than
-        memory noise explains, as it does when the criterion wavers.
     """
 
     name: str
@@ -68,14 +65,13 @@ class Model:
     parameters: Mapping[str, Parameter]
     noise: Mapping[str, Parameter] = field(default_factory=NOISE.copy)
     biases: Mapping[str, Parameter] = field(default_factory=dict)
-    mirror: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    mirror: Mapping[str, str] = field(default_factory=dict)
     resamples: bool = False
-    slack: Mapping[str, Parameter] = field(default_factory=dict)
 
     @cached_property
     def all_parameters(self) -> dict[str, Parameter]:
         """In the order of the likelihood's kernel."""
-        return {**self.noise, **self.parameters, **self.biases, **self.slack, **RATES}
+        return {**self.noise, **self.parameters, **self.biases, **RATES}
 
     @property
     def own(self) -> slice:
@@ -87,22 +83,18 @@ class Model:
         """Where the biases are."""
         return slice(self.own.stop, self.own.stop + len(self.biases))
 
-    def slack_in(self, values: Floats) -> Floats | float:
-        """The slack, from a row for each of all the parameters."""
-        return values[self.weights.stop] if self.slack else 1.0
-
     def lopsided(self) -> Self:
         """The same with a prior width for each side, if it has a prior."""
         if self.parameters is not _PRIOR:
             return self
-        mirror = {"prior_width": ("prior_width_ccw", 1.0), "prior_width_ccw": ("prior_width", 1.0)}
+        mirror = {"prior_width": "prior_width_ccw", "prior_width_ccw": "prior_width"}
         return replace(self, parameters=_PRIOR | {"prior_width_ccw": _PRIOR["prior_width"]}, mirror=mirror)
 
     def mirrored(self, values: Floats) -> Floats:
         """All parameters, a row for each, as the estimator takes them on the counter-clockwise side."""
         names, mirrored = list(self.all_parameters), values.copy()
-        for name, (source, sign) in self.mirror.items():
-            mirrored[names.index(name)] = sign * values[names.index(source)]
+        for name, source in self.mirror.items():
+            mirrored[names.index(name)] = values[names.index(source)]
         return mirrored
 
     def estimate(self, recalled: Floats, sd: Floats | float, own: Floats) -> Floats:

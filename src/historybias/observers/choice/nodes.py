@@ -37,15 +37,15 @@ def place_nodes(
     given, whether there is feedback, and how far the samples' means reach.
     """
     (sigma, memory, motor), (given, feedback, reach) = values[:3], designs
-    sd, slack = np.hypot(sigma, memory), model.slack_in(values)
+    sd = np.hypot(sigma, memory)
     above = reach + precision.reach * sd
-    under = np.where(given + feedback, above, precision.reach * memory * np.maximum(slack, 1))
+    under = np.where(given + feedback, above, precision.reach * memory)
     ends = np.column_stack([under, above])
     steepest, jumps = _survey(model, ends, sd, values[model.own])
     jumps |= model.resamples
     sharpness = np.hypot(1 / sd, steepest / motor)
     # Samples drawn again after a wrong judgement hug the boundary more closely still.
-    cut = np.where(given, 0, sigma / (memory * sd * slack)) * (1 + 2 * sigma / memory * model.resamples)
+    cut = np.where(given, 0, sigma / (memory * sd)) * (1 + 2 * sigma / memory * model.resamples)
     step = np.maximum(precision.step / sharpness, above / _MOST_NODES)
     crowding = np.clip(4.5 * np.sqrt(cut / sharpness), 3, 24) / precision.step**0.5
     # Where the integrand is smooth, closer even nodes may be fewer than crowded ones.

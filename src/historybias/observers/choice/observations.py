@@ -64,6 +64,11 @@ class Observations:
         return bool(self.choice.any()) and not self.given
 
     @cached_property
+    def told(self) -> bool:
+        """Whether a side is known only as one that the participant was told."""
+        return self.given or (not self.chose and bool(self.feedback.any()))
+
+    @cached_property
     def reach(self) -> float:
         return float(np.abs(self.stimulus).max())
 
@@ -77,6 +82,10 @@ class Observations:
     def correct(self) -> Bools:
         """With no feedback, either choice is correct for a stimulus on the boundary."""
         return self.choice * np.where(self.feedback, self.feedback, self.stimulus) >= 0
+
+    @cached_property
+    def corrected(self) -> Bools:
+        return self.choice * self.feedback < 0
 
     @property
     def congruent(self) -> Bools:

@@ -125,7 +125,7 @@ def predict(model: Model, values: Floats, trials: Observations, rough: bool = Fa
     for side, mine in zip(SIDES, (values, model.mirrored(values)), strict=True):
         recalled, widths, _ = place_nodes(model, mine[:, None], design, GOOD if rough else EXACT)
         # The first sample's mean over its SD, given the recalled one.
-        z = (centres * memory / sigma + side * recalled * sigma / memory) / (sd * model.slack_in(values))
+        z = (centres * memory / sigma + side * recalled * sigma / memory) / sd
         mass = np.zeros((2, *z.shape))
         for route in np.flatnonzero(ways[0].side == side):
             judged = ways[0].judged[route]

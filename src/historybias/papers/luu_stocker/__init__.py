@@ -4,7 +4,7 @@ import historybias as hb
 from historybias.common.citations import JAZAYERI_2007, LUU_2016, LUU_2018
 from historybias.papers.draft import Draft
 from historybias.papers.luu_stocker import comparison, consistency, experiments, explanations, people, priors
-from historybias.papers.luu_stocker.study import EXPERIMENTS, Study
+from historybias.papers.luu_stocker.study import EXPERIMENTS, FittedExperiments
 
 TITLE = "Luu and Stocker (2016, 2018), reproduced"
 METHODS = (
@@ -26,10 +26,10 @@ def write(draft: Draft) -> None:
     explanations.predictions(draft)
     explanations.recovery(draft)
     if trials is not None:
-        write_experiments(draft, Study.of(draft, trials))
+        write_experiments(draft, FittedExperiments.of(draft, trials))
 
 
-def write_experiments(draft: Draft, study: Study) -> None:
+def write_experiments(draft: Draft, study: FittedExperiments) -> None:
     experiments.own_choice(draft, study)
     people.noise(draft, study)
     consistency.each_stimulus(draft, study)

@@ -12,16 +12,16 @@ from historybias.papers.luu_stocker.study import (
     READOUT,
     SELF_CONSISTENT,
     UNCONDITIONED,
-    Mean,
-    Study,
+    FittedExperiments,
+    GroupMean,
     Values,
     lead_over,
 )
 
 
-def write(draft: Draft, study: Study) -> None:
+def write(draft: Draft, study: FittedExperiments) -> None:
     own = pd.concat([lead_over(study.fits[number], READOUT) for number in OWN_CHOICE])
-    congruent = Study.of(draft, study.trials, congruent_only=True, folds=0)
+    congruent = FittedExperiments.of(draft, study.trials, congruent_only=True, folds=0)
     without = _summed(lead_over(congruent.fits[GIVEN], READOUT))
     draft.section(
         "Model comparison",
@@ -60,7 +60,7 @@ def _compare(draft: Draft, number: int, fit: hb.ChoiceResult, rival: str) -> Non
     )
 
 
-def _leads(study: Study, criterion: str) -> pd.DataFrame:
+def _leads(study: FittedExperiments, criterion: str) -> pd.DataFrame:
     rows = []
     for rival in (READOUT, UNCONDITIONED):
         for number, fit in study.fits.items():
@@ -69,5 +69,5 @@ def _leads(study: Study, criterion: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "estimate", "ci_low", "ci_high"])
 
 
-def _summed(lead: Values) -> Mean:
-    return Mean.of(lead * len(lead))
+def _summed(lead: Values) -> GroupMean:
+    return GroupMean.of(lead * len(lead))

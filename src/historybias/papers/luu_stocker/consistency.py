@@ -6,7 +6,7 @@ import pandas as pd
 import historybias as hb
 from historybias.papers.draft import OURS, Draft
 from historybias.papers.luu_stocker.figures import DISTANCE, STIMULUS, noise_levels
-from historybias.papers.luu_stocker.study import DATA, GIVEN, OWN_CHOICE, SELF_CONSISTENT, Study
+from historybias.papers.luu_stocker.study import DATA, GIVEN, OWN_CHOICE, SELF_CONSISTENT, FittedExperiments
 
 _RARE_PERCENT, _MOST, _SAME_MAGNITUDE = 10, 80, 3
 _FEWEST_DRAWN = 60
@@ -14,7 +14,7 @@ _EDGES = np.arange(-45.0, 52, 3)
 _INCONGRUENT = "Incongruent trials (%)"
 
 
-def distributions(draft: Draft, study: Study) -> None:
+def distributions(draft: Draft, study: FittedExperiments) -> None:
     draft.section(
         "Correct and incorrect trials",
         "Everyone's estimates, counted toward the chosen side. Points are the data and lines are the "
@@ -39,7 +39,7 @@ def distributions(draft: Draft, study: Study) -> None:
     _draw_distribution(draft, GIVEN, study.fits[GIVEN], correct=True)
 
 
-def each_stimulus(draft: Draft, study: Study) -> None:
+def each_stimulus(draft: Draft, study: FittedExperiments) -> None:
     draft.section(
         "Experiment 1, each stimulus",
         "Everyone's estimates of each stimulus, mirrored so that it is clockwise. Points are the data and "
@@ -82,7 +82,7 @@ def each_stimulus(draft: Draft, study: Study) -> None:
         )
 
 
-def incongruent(draft: Draft, study: Study) -> None:
+def incongruent(draft: Draft, study: FittedExperiments) -> None:
     sides = {number: _sides(trials) for number, trials in study.trials.items()}
     counts = ", ".join(f"{rows['incongruent'].sum():,} in Experiment {n}" for n, rows in sides.items())
     # On the boundary, half of the answers would be contradicted.
@@ -163,7 +163,7 @@ def _given_answer(draft: Draft, prediction: hb.ChoiceResult) -> None:
     )
 
 
-def _colour_errors(draft: Draft, study: Study) -> None:
+def _colour_errors(draft: Draft, study: FittedExperiments) -> None:
     told = study.trials[GIVEN]
     percent = {
         f"Incongruent,\nExp. {n}": 100 * study.fits[n].summary["incongruent_share"].item() for n in (2, GIVEN)

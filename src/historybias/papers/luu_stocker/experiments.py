@@ -10,8 +10,8 @@ from historybias.papers.luu_stocker.study import (
     GIVEN,
     READOUT,
     SELF_CONSISTENT,
-    Mean,
-    Study,
+    FittedExperiments,
+    GroupMean,
     Values,
     by_source,
     explained,
@@ -22,7 +22,7 @@ _GOOD_FIT, _MUCH_THE_SAME, _NEGLIGIBLE = 80, (80, 125), 0.5
 _GROUP = "Points are group means with 95% intervals. Lines are the self-consistent observer's."
 
 
-def own_choice(draft: Draft, study: Study) -> None:
+def own_choice(draft: Draft, study: FittedExperiments) -> None:
     fit = study.fits[1]
     _section(draft, study, 1, "judged the side and then estimated the orientation")
     bias = _bias(fit)
@@ -50,13 +50,13 @@ def own_choice(draft: Draft, study: Study) -> None:
     _each_participant(draft, fit, 1)
 
 
-def range_shown(draft: Draft, study: Study) -> None:
+def range_shown(draft: Draft, study: FittedExperiments) -> None:
     _section(draft, study, 2, "did the same task with the range of the stimuli shown")
     _claim_fit(draft, study, 2)
     _each_participant(draft, study.fits[2], 2)
 
 
-def answer_given(draft: Draft, study: Study) -> None:
+def answer_given(draft: Draft, study: FittedExperiments) -> None:
     fit, trials = study.fits[GIVEN], study.trials[GIVEN]
     wrong = 1 - trials.values(trials.moderators["colour_correct"]).mean()
     task = f"were told the side beforehand and recalled a colour instead ({wrong:.2%} wrongly)"
@@ -65,11 +65,12 @@ def answer_given(draft: Draft, study: Study) -> None:
     _claim_above_zero(draft, "Fig. 2d", "A given answer repels estimates too", "Bias on the boundary", given)
     pushes = {n: study.fits[n].participant_summary.set_index("participant")["push"] for n in (2, GIVEN)}
     ratio, (low, high) = 100 * pushes[GIVEN].mean() / pushes[2].mean(), _MUCH_THE_SAME
+    difference = GroupMean.of(pushes[GIVEN] - pushes[2])
     draft.claim(
         "Fig. 2d",
         "The bias is much the same as in Experiment 2",
         f"The push, which is free of selection, as a percentage of that one: {pushes[GIVEN].mean():.1f} "
-        f"against {pushes[2].mean():.1f} deg (difference: {Mean.of(pushes[GIVEN] - pushes[2]).interval}). "
+        f"against {pushes[2].mean():.1f} deg (difference: {difference.interval}). "
         "For the raw bias, which only an own choice inflates by selection, it is "
         f"{100 * given.mean() / own.mean():.0f}. Holds from {low} to {high}.",
         ratio,
@@ -79,7 +80,7 @@ def answer_given(draft: Draft, study: Study) -> None:
     _each_participant(draft, fit, GIVEN)
 
 
-def predicted(draft: Draft, study: Study) -> None:
+def predicted(draft: Draft, study: FittedExperiments) -> None:
     prediction = study.prediction
     with_lapses = study.fits[2].score(study.trials[GIVEN], given=True, model=SELF_CONSISTENT)
     draft.section(
@@ -119,7 +120,7 @@ def predicted(draft: Draft, study: Study) -> None:
     )
 
 
-def _section(draft: Draft, study: Study, number: int, task: str) -> None:
+def _section(draft: Draft, study: FittedExperiments, number: int, task: str) -> None:
     fit, trials = study.fits[number], study.trials[number]
     draft.section(
         f"Experiment {number}",
@@ -150,7 +151,7 @@ def _each_participant(draft: Draft, fit: hb.ChoiceResult, number: int) -> None:
 
 
 def _claim_above_zero(draft: Draft, figure: str, claim: str, measure: str, values: Values) -> None:
-    mean = Mean.of(values)
+    mean = GroupMean.of(values)
     draft.claim(
         figure,
         claim,
@@ -160,7 +161,7 @@ def _claim_above_zero(draft: Draft, figure: str, claim: str, measure: str, value
     )
 
 
-def _claim_fit(draft: Draft, study: Study, number: int) -> None:
+def _claim_fit(draft: Draft, study: FittedExperiments, number: int) -> None:
     fit = study.fits[number]
     bias, choices = explained(fit.bias_curves, "bias"), explained(fit.psychometric, "p_cw")
     also = "" if number == GIVEN else f" (in its psychometric curves, {choices:.1f})"
@@ -183,6 +184,6 @@ def _near_bias(fit: hb.ChoiceResult, source: str = DATA) -> Values:
     return _bias(fit, source).iloc[:, 0].groupby("participant").mean()
 
 
-def _overshoot(prediction: hb.ChoiceResult) -> Mean:
+def _overshoot(prediction: hb.ChoiceResult) -> GroupMean:
     excess = _bias(prediction, SELF_CONSISTENT) - _bias(prediction)
-    return Mean.of(excess.mean(axis=1).groupby("participant").mean())
+    return GroupMean.of(excess.mean(axis=1).groupby("participant").mean())

@@ -9,7 +9,14 @@ from scipy import optimize, stats
 import historybias as hb
 from historybias.papers.draft import Draft
 from historybias.papers.luu_stocker.figures import BIAS, noise_levels
-from historybias.papers.luu_stocker.study import GIVEN, Study, Values, crossovers, fitted_widths, mean_curves
+from historybias.papers.luu_stocker.study import (
+    GIVEN,
+    FittedExperiments,
+    Values,
+    crossovers,
+    fitted_widths,
+    mean_curves,
+)
 
 _CLOSE = 0.5  # a correlation
 _LAPSE = 0.02
@@ -18,7 +25,7 @@ _RANGE, _ABOUT_20 = 21, (15, 25)
 _NOISE = "SD of the psychometric curve (deg)"
 
 
-def noise(draft: Draft, study: Study) -> None:
+def noise(draft: Draft, study: FittedExperiments) -> None:
     draft.section(
         "Noise, bias and priors in Experiment 1",
         "A person's noise is the SD of a normal curve fitted to their choices alone, so the estimates have "
@@ -50,7 +57,7 @@ def noise(draft: Draft, study: Study) -> None:
     _naive(draft, fit)
 
 
-def consistency(draft: Draft, study: Study) -> None:
+def consistency(draft: Draft, study: FittedExperiments) -> None:
     draft.section(
         "The same people in Experiments 2 and 3",
         "Each point is a participant, or one distance of their bias curve. The dashed line is no change.",

@@ -14,14 +14,14 @@ from historybias.papers.luu_stocker.study import (
     DATA,
     OWN_CHOICE,
     SELF_CONSISTENT,
-    Study,
+    FittedExperiments,
     Values,
     crossovers,
     fitted_widths,
 )
 
 
-def write(draft: Draft, study: Study) -> None:
+def write(draft: Draft, study: FittedExperiments) -> None:
     draft.section(
         "Priors and crossover",
         "Showing the range should narrow the prior, and so make the bias reverse nearer the boundary. "
@@ -127,7 +127,7 @@ def _claim_ranks(draft: Draft, words: str, first: Values, second: Values) -> Non
     )
 
 
-def _within_participants(draft: Draft, study: Study) -> None:
+def _within_participants(draft: Draft, study: FittedExperiments) -> None:
     experiments = {str(number): study.trials[number] for number in OWN_CHOICE}
     joint = hb.fit_choice(experiments, seed=draft.seed, differs="prior_width", workers=draft.workers)
     width = fitted_widths(joint).set_index("experiment", append=True)["estimate"].to_dict()

@@ -20,7 +20,7 @@ ALPHA, CLEAR_AIC = 0.05, 10
 
 
 @dataclass(frozen=True)
-class Study:
+class FittedExperiments:
     """The trials and the fit of all three observers, by experiment."""
 
     trials: Mapping[int, hb.Trials]
@@ -36,7 +36,7 @@ class Study:
         return self.fits[2].score(self.trials[GIVEN], given=True, parameters={"lapse": 0})
 
 
-class Mean(NamedTuple):
+class GroupMean(NamedTuple):
     """A mean across participants, with its 95% interval."""
 
     value: float

@@ -70,12 +70,12 @@ def _design(result: ChoiceResult) -> list[str]:
         "The push is that of correct trials.": settings["feedback"],
         "The prior had a width for each side.": settings["lopsided"],
         f"The sample's mean was moved by {'; '.join(terms)}.": terms,
-        "The push is the step toward the chosen side in an observer whose estimate is otherwise a smooth, "
-        "nearly cubic function of its recalled sample, with a side bias. It was fitted to each participant "
-        f"by maximum likelihood, and its interval has {'trials' if few else 'participants'} as the "
-        "unit.": len(result.pushes),
-        "Noise and bias were allowed to differ between four zones of distance from the boundary, as that "
-        "did not confirm the push of a fit without them.": settings["zoned"],
+        "The push is the step toward the chosen side in a selection model, in which choice and estimate "
+        "share sensory noise. The model allowed for a side bias, a smooth distortion of the estimates, noise "
+        "that varies with the stimulus and from trial to trial, and with own choices a step that follows the "
+        "stimulus. It was fitted to each participant by penalised maximum likelihood. The interval has "
+        f"{'trials' if few else 'participants'} as the unit, and includes an allowance for distortions that "
+        "the model misses.": len(result.pushes),
         "Contrasts of the push were corrected by Holm's (1979) method.": len(result.contrasts),
     }
     return [sentence for sentence, applies in sentences.items() if applies]
