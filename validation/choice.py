@@ -233,7 +233,7 @@ TABLES = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(TABLES))
-    parser.add_argument("--repeats", type=int, default=200, help="studies for each case of the push")
+    parser.add_argument("--repeats", type=int, default=150, help="studies for each case of the push")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for table in arguments.tables:

@@ -37,10 +37,17 @@ _BY_CONDITION = ("push", "gain", "shared", "late_sd", "bend", "curl")
 # The weights that are there only to protect the push, each with the SD of its prior.
 _SHAPES = {
     "offset": 1.0,
-    "early_rise": 0.5,
-    **{"late_square": 0.2, "late_cube": 0.2, "late_rise": 0.5, "late_step": 0.5},
-    **{"noise_side": 2.0, "noise_far": 2.0, "noise_near": 2.0},
-    **{"skew": 0.5, "bend": 1.0, "curl": 3.0},
+    "early_rise": 2.0,
+    "late_square": 0.2,
+    "late_cube": 0.2,
+    "late_rise": 0.5,
+    "late_step": 0.5,
+    "noise_side": 1.0,
+    "noise_far": 2.0,
+    "noise_near": 2.0,
+    "skew": 0.5,
+    "bend": 0.6,
+    "curl": 6.0,
 }
 
 
