@@ -16,6 +16,7 @@ Rows = slice | Ints
 TrialFunction = Callable[[dict[str, Any], Rows], tuple[Floats, Mapping[str, Floats]]]
 
 _NUDGE = 1e-6
+_LARGE_BLOCK = 2**20  # numbers
 _TRIALS_AT_ONCE = 12_000  # so that a model's arrays stay in the processor's cache
 
 
@@ -86,6 +87,9 @@ class TrialLikelihood(Likelihood):
         together: Ints | None = None,
     ):
         super().__init__(layout)
+        # Freeing one large block makes glibc keep freed memory. Otherwise it hands a model's arrays back to
+        # the system after every call, and fetching them again takes a third of the time.
+        np.empty(_LARGE_BLOCK)
         self.function, self.folds = function, folds
         self._together = np.arange(len(layout.cells)) if together is None else together
         self._order = np.argsort(cell, kind="stable")
