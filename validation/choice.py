@@ -137,6 +137,7 @@ HARD_CASES = {
     "step of 7 deg that follows the stimulus": {"step": 7},
     "reports stop at the ends of the range": {"scale_end": 21},
     "seven-point scale": {"rounding": 7, "scale_end": 21},
+    "criterion is noisier than the sample": {"sigmas": (3,), "jitter": 4, "memory": 0},
 }
 POWER_CASES = {f"pushed {push} deg": {"push": push} for push in (1, 2)}
 WITHOUT_CHOICES = {

@@ -23,7 +23,7 @@ _LEAST_SPREAD = 0.05  # of the participants' own variance
 _VAGUE = 5.0  # times the median standard error
 # What a distortion that the model misses can add to everyone's push alike, as two independent SDs: a share of
 # the estimates' scatter, and a share of one participant's error, since few trials show a distortion poorly.
-_MISSED_OF_SCATTER, _MISSED_OF_ERROR = 0.03, 0.15
+_MISSED_OF_SCATTER, _MISSED_OF_ERROR = 0.02, 0.35
 
 
 def push_rows(

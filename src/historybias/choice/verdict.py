@@ -179,7 +179,7 @@ def _miss(observer: Mapping[Any, Any], tables: Tables) -> str:
         return f"it misses {len(misses):,} of the {len(fits):,} participants, most often in the {commonest}"
     row = failed.iloc[(failed["miss"] / failed["tolerance"]).argmax()]
     place = f" in {row['experiment']}" if row["experiment"] else ""
-    size = f"{row['miss']:.0%} of trials, where {row['tolerance']:.0%} would pass"
+    size = f"{row['miss']:.1%} of trials, where {row['tolerance']:.1%} would pass"
     return f"it misses the {row['check']}{place} by {size} (at worst, {row['worst']})"
 
 
