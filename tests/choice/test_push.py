@@ -188,3 +188,9 @@ def test_a_given_answer_pushes_about_as_much_as_an_own_choice(public_data):
     fit = hb.fit_choice(trials, "readout", "3", parameters=validation.HELD, starts=1)
     assert list(fit.summary["push"]) == pytest.approx([6.4, 6.0], abs=0.8)
     assert "experiment" in set(fit.contrasts["factor"])
+
+
+def test_few_trials_in_each_condition_make_no_push():
+    row = quick_fit(study(40, 180, sigmas=(4, 4, 4), memory=0, motor=1)).summary.iloc[0]
+    assert abs(row["push"]) < 0.75
+    assert not row["push_found"]

@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from historybias.choice.curves import ALL
 from historybias.choice.participant import Account
-from historybias.choice.push import row_name
+from historybias.choice.push import Push, row_name
 from historybias.common.arrays import Bools, Floats
 from historybias.common.stats import ALPHA, FEWEST_PARTICIPANTS, holm, t_95
 from historybias.common.tidy import Columns, Row
@@ -24,6 +24,7 @@ _VAGUE = 5.0  # times the median standard error
 # What a distortion that the model misses can add to everyone's push alike, as two independent SDs: a share of
 # the estimates' scatter, and a share of one participant's error, since few trials show a distortion poorly.
 _MISSED_OF_SCATTER, _MISSED_OF_ERROR = 0.02, 0.35
+_OVERFITTED_BELOW = 300  # trials. Fitted to fewer, a shape is too sharp, and the push too large.
 
 
 def push_rows(
@@ -44,8 +45,9 @@ def push_rows(
                 for key in own if status == "measured" else ():
                     found[key][who] = own[key]
         scatter = scatters[name] = float(np.median([account.push.scatter for account in people.values()]))
+        missed = _missed([_open_variance(account.push) for account in people.values()], scatter)
         rows["pushes"] += [
-            {"experiment": name, "condition": key} | mean("push", mine, missed=_missed(mine, scatter))
+            {"experiment": name, "condition": key} | mean("push", mine, missed=missed)
             for key, mine in pushes.items()
         ]
         rows["biases"] += [
@@ -89,9 +91,13 @@ def mean(column: str, *groups: Estimates, fewest: int = FEWEST_PARTICIPANTS, mis
     return interval | {"p_value": 2 * stdtr(df, -abs(estimate) / error), "n_participants": int(sizes.sum())}
 
 
-def _missed(pushes: Estimates, scatter: float) -> float:
-    own = np.median([variance for _, variance in pushes.values()])
-    return float((_MISSED_OF_SCATTER * scatter) ** 2 + _MISSED_OF_ERROR**2 * own)
+def _missed(variances: list[float], scatter: float) -> float:
+    return float((_MISSED_OF_SCATTER * scatter) ** 2 + _MISSED_OF_ERROR**2 * np.median(variances))
+
+
+def _open_variance(push: Push) -> float:
+    """That of the push under one shape, since what a shape misses is alike in every condition."""
+    return push.pushes[ALL][1] * push.shapes * max(_OVERFITTED_BELOW * push.shapes / push.trials, 1)
 
 
 def _by_level(pushes: Mapping[str, Estimates], trials: Trials, column: str) -> dict[str, Estimates]:
@@ -114,7 +120,8 @@ def _contrasts(experiment: str, factor: str, levels: Mapping[str, Estimates], sc
         names = {"experiment": experiment, "factor": factor, "first": first, "second": second}
         both = {who: (b[who][0] - a[who][0], b[who][1] + a[who][1]) for who in a if who in b}
         if 2 * len(both) > max(len(a), len(b)):
-            rows.append(names | mean("difference", both, missed=_missed(both, scatter)))
+            missed = _missed([variance for _, variance in both.values()], scatter)
+            rows.append(names | mean("difference", both, missed=missed))
         elif min(len(a), len(b)) > 1:  # different people differ by more than their trials say, however few
             rows.append(names | mean("difference", a, b, fewest=2))
     return rows

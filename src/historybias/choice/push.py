@@ -25,6 +25,7 @@ from historybias.observers.choice.models import RATES
 from historybias.observers.choice.observations import Observations
 
 _FEWEST_TRIALS, _MOST_CONDITIONS = 50, 12  # for conditions to have a push each
+_FEWEST_FOR_SHAPE = 300  # trials, for conditions to differ in the shape of their estimates too
 _BLUR = 0.18  # of the estimates' scatter
 _POINTS = 8  # over the estimates that one report stands for
 _TAIL = 5.0  # how far beyond the stimuli the estimates would reach, if the scale did not end
@@ -33,7 +34,7 @@ _ERRORS_IN_AN_ARM = 1.5  # by simulation: with no side known, a fit can imitate 
 _PILED = 0.01  # the share of estimates at an end of the scale that shows it to have stopped them
 _GOLDEN = (5**0.5 - 1) / 2
 _LEAST_LATE_SD = 5 / 6 * _BLUR
-_BY_CONDITION = ("push", "gain", "shared", "late_sd", "bend", "curl")
+_BY_CONDITION = ("gain", "shared", "late_sd", "bend", "curl")
 # The weights that are there only to protect the push, each with the SD of its prior.
 _SHAPES = {
     "offset": 1.0,
@@ -63,6 +64,8 @@ class Push:
         Whether a push ran into its bound, or the fit did not converge.
     scatter
         The SD of the estimates about a straight line.
+    shapes, trials
+        How many shapes of the estimates were fitted apart, and to how many trials in all.
     selection
         The trials with the push taken out of their estimates.
     """
@@ -71,6 +74,8 @@ class Push:
     biases: dict[str, tuple[float, float]]
     bounded: bool
     scatter: float
+    shapes: int
+    trials: int
     selection: Tally
 
 
@@ -107,6 +112,8 @@ def fit_push(trials: Observations, bias_names: list[str], bins: Bins, congruent_
         estimates({name: slots[layout.slots.index(Slot(name))] for name in covariates}),
         np.abs(values["push"]).max() >= layout.parameters["push"].bounds[1] or not fit.converged,
         scatter,
+        len({cell["shape"] for cell in layout.cells}),
+        len(trials),
         Tally(bins, len(trials.levels)).observe(unpushed.only_congruent() if congruent_only else unpushed),
     )
 
@@ -188,9 +195,10 @@ def _layout(model: SelectionModel, levels: list[str], counts: Ints) -> Layout:
     elif not trials.chose:  # the side is the sample's own, and only a prior keeps the gap among the stimuli
         same["shared"], sd = "gain", 0.5 / model.early[biases.SIDE][0]
         parameters[biases.SIDE] = replace(parameters[biases.SIDE], plausible=(-sd, sd))
-    apart = len(levels) <= _MOST_CONDITIONS and counts.min() >= _FEWEST_TRIALS
-    cells = [{"condition": level, "part": level if apart else ""} for level in levels]
-    varies = {"sigma": ["condition"]} | {name: ["part"] for name in _BY_CONDITION}
+    fewest = counts.min() if len(levels) <= _MOST_CONDITIONS else 0
+    apart, own_shape = bool(fewest >= _FEWEST_TRIALS), bool(fewest >= _FEWEST_FOR_SHAPE)
+    cells = [{"condition": level, "part": level * apart, "shape": level * own_shape} for level in levels]
+    varies = {"sigma": ["condition"], "push": ["part"]} | {name: ["shape"] for name in _BY_CONDITION}
     layout = Layout(parameters, cells, varies, same)
     held = {slot: fixed[slot.parameter] for slot in layout.slots if slot.parameter in fixed}
     return layout.bounded({slot: (value, value) for slot, value in held.items()})
