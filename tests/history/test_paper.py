@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import historybias as hb
-from validation.paper import Crossed
+from validation.paper import BOTH, Crossed, Fading
 from validation.worlds import Circle, curve
 
 
@@ -122,6 +122,12 @@ def test_a_moderator_keeps_its_few_values_though_people_meet_them_unequally():
     assert set(
         hb.analyze(hb.read_trials(table, period=180, moderator="dose", **columns)).conditions.level
     ) == {"0", "1"}
+
+
+def test_one_fade_allows_for_a_second_that_is_only_hinted_at():
+    (fade,) = hb.analyze(made(Fading(BOTH), 13), lags=40).fades.query("source == 'overall'").itertuples()
+    assert fade.amplitude < 2.5
+    assert fade.ci_low < BOTH["attraction"][0] < fade.ci_high
 
 
 def test_the_time_course_finds_a_fast_attraction_and_a_slow_repulsion():

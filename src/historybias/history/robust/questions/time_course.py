@@ -51,7 +51,12 @@ def time_course_tables(
             shared = int(np.argmin(sum(effect.search.deficits for effect in binned)))
             by_lag = [effects[source, lag] for lag in range(1, lags + 1)]
             peak = {"peak_distance": by_lag[0].candidates.peaks[shared]}
-            fades += [{"source": source, **fade, **peak} for fade in _fades(by_lag, shared, np.array(signs))]
+            # A slower fade of the other sign takes from the first one, even if it is only hinted at.
+            hinted = list(
+                dict.fromkeys(np.sign(one.value[0]) for one in tests if one.p_uncorrected[0] < ALPHA)
+            )
+            others = [hinted] if hinted != signs and hinted[:1] == signs else []
+            fades += [{"source": source, **fade, **peak} for fade in _fades(by_lag, shared, signs, others)]
     return {"lag_bins": stack(bins), "fades": stack(fades)}
 
 
@@ -81,16 +86,19 @@ def _correlations(lags: int) -> Floats:
     return np.asarray((np.eye(lags) + np.maximum(size - apart, 0) / size**2) / (1 + 1 / size))
 
 
-def _fades(by_lag: Sequence[Effect], width: int, signs: Floats) -> list[Columns]:
-    """The fades at one width. Where errors drift, their intervals span each allowance for that."""
+def _fades(
+    by_lag: Sequence[Effect], width: int, signs: list[float], others: list[list[float]]
+) -> list[Columns]:
+    """The fades at one width. Intervals span each allowance for drift, and fits with any `others`."""
     pools = [[effect.pool, *map(effect.pool_of, effect.allowances)] for effect in by_lag]
     readings = [_amplitudes([pool.at(width) for pool in reading]) for reading in zip(*pools, strict=True)]
-    fits = [fit_fades(reading, signs) for reading in readings]
+    fits = [fit_fades(reading, np.array(signs)) for reading in readings]
+    fits += [fit_fades(readings[0], np.array(other)) for other in others]
     return [
         plain
-        | {name: min(fade[name] for fade in (plain, *others)) for name in plain if name.endswith("ci_low")}
-        | {name: max(fade[name] for fade in (plain, *others)) for name in plain if name.endswith("ci_high")}
-        for plain, *others in zip(*fits, strict=False)
+        | {name: min(fade[name] for fade in (plain, *rest)) for name in plain if name.endswith("ci_low")}
+        | {name: max(fade[name] for fade in (plain, *rest)) for name in plain if name.endswith("ci_high")}
+        for plain, *rest in zip(*fits, strict=False)
     ]
 
 
