@@ -78,7 +78,7 @@ def test_a_fault_ends_in_one_line(data, tmp_path, capsys, monkeypatch, fault, st
     def fail(*_, **__):
         raise fault
 
-    monkeypatch.setattr(analysis, "analyze", fail)
+    monkeypatch.setattr(hb, "analyze", fail)
     assert main(arguments(data, tmp_path / "out")) == status
     assert capsys.readouterr().err == message
 
