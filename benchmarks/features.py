@@ -47,7 +47,7 @@ def simulation(people):
 
 def schedule(people):
     options = {"participants": people, "preset": "sheehan2023"}
-    return Work(lambda: hb.schedule(**options), ["schedule", *flags(options)])
+    return Work(lambda: hb.schedule(**options), ["schedule", "--replace", *flags(options)])
 
 
 def reading(people):
