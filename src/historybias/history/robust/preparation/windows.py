@@ -94,7 +94,7 @@ class Timeline:
 
     def __init__(self, people: Ints, blocks: Ints, runs: Ints) -> None:
         self.people = people
-        # History stays within a run, which is what no `shortest_block` stands for.
+        # A shortest block of 0 stands for the runs themselves, within which history stays.
         self.stretches = limits = lru_cache(WINDOWS_KEPT)(
             lambda shortest: Groups.of(stretches(people, blocks, runs, shortest) if shortest else runs)
         )
