@@ -24,7 +24,7 @@ _VAGUE = 5.0  # times the median standard error
 # What a distortion that the model misses can add to everyone's push alike, as two independent SDs: a share of
 # the estimates' scatter, and a share of one participant's error, since few trials show a distortion poorly.
 _MISSED_OF_SCATTER, _MISSED_OF_ERROR = 0.02, 0.35
-_OVERFITTED_BELOW = 300  # trials. Fitted to fewer, a shape is too sharp, and the push too large.
+_OVERFITTED_BELOW = 600  # trials. Fitted to fewer, a shape moves the push by a larger share of its error.
 
 
 def push_rows(
