@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints
-from historybias.history.averages import Average, independent_units, positive
+from historybias.history.averages import Average, independent_units, positive, sums_by
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -56,9 +56,8 @@ class Windows:
     def sums(self, terms: Sequence[Floats], groups: Ints | int = 0, n_groups: int = 1) -> Floats:
         """The sum for each of `terms`, group of trials and window."""
         n_bins = len(self._holds)
-        bins, binned = groups * n_bins + self._bins, np.zeros((len(terms), n_groups * n_bins))
-        for sums, term in zip(binned, terms, strict=True):
-            np.add.at(sums, bins, term)
+        bins = groups * n_bins + self._bins
+        binned = np.array([sums_by(bins, term, n_groups * n_bins) for term in terms])
         return (binned.reshape(-1, n_bins) @ self._holds).reshape(len(terms), n_groups, POINTS)
 
     def means(self, values: Floats, weights: Floats) -> Floats:

@@ -91,7 +91,7 @@ def estimate_lag_one(
     found = measure(study, study.errors, [(source, 1) for source in SOURCES], drift=True)
     effects = {source: effect for (source, _), effect in found.items()}
     # Step 6: see what else could have made these effects, so that every test allows for it.
-    drift = Drift.of(effects, study.response_gain)
+    drift = Drift.of(study, effects)
     later = [("overall", -count) for count in decisions.LATER_STIMULI]
     hidden_blocks = study.sequence.autocorrelated and any(
         map(decisions.later_stimuli_pull, measure(study, study.errors, later).values())

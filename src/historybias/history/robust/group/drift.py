@@ -8,7 +8,7 @@ import numpy as np
 
 from historybias.common.stats import ALPHA, ratio
 from historybias.history.robust.group.effect import Effect
-from historybias.history.robust.preparation.study import RIVALS, SOURCES
+from historybias.history.robust.preparation.study import RIVALS, SOURCES, Study
 from historybias.history.robust.preparation.windows import FAR, NEAR, RECENT
 from historybias.history.robust.regression.sums import Reading
 
@@ -36,8 +36,7 @@ class Drift:
     shares: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, effects: Mapping[str, Effect], gain: float) -> Self:
-        """`gain` is how far a response moves when its stimulus moves by one."""
+    def of(cls, study: Study, effects: Mapping[str, Effect]) -> Self:
         overall, stimulus, response = (effects[source] for source in SOURCES)
         slow, opposed = _p_value(response, Reading(0, slow_step=1)) < SLOW_DRIFT_P, 0.0
         for source, sign in _SIGNS.items():
@@ -48,6 +47,7 @@ class Drift:
         only_response = overall.test().p_value[0] < ALPHA <= stimulus.test().p_value[0]
         if only_response and opposed >= FAST_DRIFT_P:
             return cls(slow)
+        gain = study.response_gain
         return cls(slow, True, {source: _share(effects, source, gain) for source in RIVALS})
 
     def __bool__(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from historybias.common.arrays import Floats, Ints, Waves
+from historybias.history.curves import sines_and_cosines
 from historybias.trials.space import Space
 from historybias.trials.table import Trials
 
@@ -96,9 +97,7 @@ class Axis:
 def waves(phase: Floats, harmonics: int) -> Waves:
     """z[n, k] = exp(i k x[n]) for k from 1 to `harmonics`, and 0 where x is unknown."""
     powers = np.empty((harmonics, len(phase)), dtype=np.result_type(phase, 1j))
-    tangent = np.tan(phase / 2)  # Several times quicker than a sine and a cosine.
-    sine = 2 * tangent / (1 + tangent**2)
-    powers[0].real, powers[0].imag = 1 - tangent * sine, sine
+    powers[0].imag, powers[0].real = sines_and_cosines(phase)
     powers[0, np.isnan(phase)] = 0
     for k in range(1, harmonics):
         np.multiply(powers[k - 1], powers[0], out=powers[k])
