@@ -69,6 +69,10 @@ def test_jobs_wait_for_a_clusters_only_worker():
         with cluster(workers.scheduler_address):
             threading.Timer(0.2, workers.scale, [1]).start()
             processes = set(run_jobs(lambda _: os.getpid(), range(3), ""))
+        # A worker can finish the jobs before the cluster has put it on its list.
+        deadline = time.monotonic() + 30
+        while not workers.workers and time.monotonic() < deadline:
+            time.sleep(0.01)
         assert processes == {nanny.pid for nanny in workers.workers.values()}
 
 
